@@ -1,0 +1,1 @@
+//! Custom resources, and Kubernetes objects turned into the model.

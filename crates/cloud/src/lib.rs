@@ -1,0 +1,1 @@
+//! The provider contract, the catalog and its mutators.

@@ -1,0 +1,1 @@
+//! The index of the cluster and the loops that act on it.

@@ -1,0 +1,1 @@
+//! A provider whose machines are only Node objects.

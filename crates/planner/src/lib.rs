@@ -1,0 +1,1 @@
+//! Decides which nodes to buy, says why, and checks the result.

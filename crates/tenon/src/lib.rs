@@ -1,0 +1,1 @@
+//! A Kubernetes node autoscaler that buys the cheapest fleet and explains itself.
