@@ -1,1 +1,43 @@
-//! Custom resources, and Kubernetes objects turned into the model.
+//! Tenon's edge with Kubernetes: the custom resources, and the built-in objects that it reads.
+//!
+//! The same types decode watches and files, and turn into [`tenon_model`]'s.
+
+mod amounts;
+mod budget;
+pub mod conditions;
+mod duration;
+mod hash;
+pub mod keys;
+mod lenient;
+mod node_claim;
+mod node_overlay;
+mod node_pool;
+mod price;
+mod requirement;
+mod schema;
+mod taint;
+mod validation;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use amounts::{Amount, ResourceList};
+pub use budget::{Budget, DisruptionReason};
+pub use conditions::{Condition, Conditioned, Verdict};
+pub use duration::{Duration, DurationError, DurationOrNever};
+pub use hash::POOL_HASH_VERSION;
+pub use node_claim::{ClaimResources, NodeClaim, NodeClaimSpec, NodeClaimStatus, NodeClassRef};
+pub use node_overlay::{NodeOverlay, NodeOverlaySpec, NodeOverlayStatus};
+pub use node_pool::{
+    ConsolidationPolicy, Disruption, NODES, NodeClaimTemplate, NodePool, NodePoolSpec, NodePoolStatus, TemplateMeta,
+    TemplateSpec,
+};
+pub use price::{PriceChange, PriceError};
+pub use requirement::Requirement;
+pub use taint::Taint;
+pub use validation::{Fault, Faults, ProviderLabels};
+
+/// The definitions of NodePool, NodeClaim and NodeOverlay. Each provider adds that of its node class.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![NodePool::crd(), NodeClaim::crd(), NodeOverlay::crd()]
+}

@@ -1,0 +1,299 @@
+//! What a NodePool or NodeOverlay must meet. Files never reach an API server, so this covers the CRDs' rules too.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use tenon_model::labels::{self, CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, RESERVED, SPOT, WELL_KNOWN};
+use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use tenon_model::{Operator, Quantity, Resources, Text};
+
+use crate::budget::parse_schedule;
+use crate::keys::{DISRUPTED_TAINT, GROUP, UNREGISTERED_TAINT};
+use crate::{Budget, NodeOverlay, NodePool, PriceChange, Requirement, TemplateMeta, TemplateSpec};
+
+/// The labels that a provider owns.
+#[derive(Clone, Copy, Debug)]
+pub struct ProviderLabels<'a> {
+    /// Such as `karpenter.k8s.aws`.
+    pub domain: &'a str,
+    /// The catalog's keys. While there are none the catalog is not known, and no key is refused for being absent.
+    pub keys: &'a BTreeSet<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// A path such as `spec.template.spec.taints[1]`.
+    pub field: String,
+    /// What is wrong, and the fix.
+    pub problem: String,
+}
+
+/// Everything that is wrong with one object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
+pub struct Faults(pub Vec<Fault>);
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A condition's message has a limited size.
+        const SHOWN: usize = 10;
+        let shown = self.0.iter().take(SHOWN).map(|fault| format!("{}: {}", fault.field, fault.problem));
+        let more = (self.0.len() > SHOWN).then(|| format!("and {} more", self.0.len() - SHOWN));
+        f.write_str(&shown.chain(more).collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl Faults {
+    pub fn add(&mut self, field: impl fmt::Display, problem: impl fmt::Display) {
+        self.0.push(Fault { field: field.to_string(), problem: problem.to_string() });
+    }
+
+    pub fn into_result(self) -> Result<(), Self> {
+        if self.0.is_empty() { Ok(()) } else { Err(self) }
+    }
+
+    fn check<T>(&mut self, field: impl fmt::Display, result: Result<T, impl fmt::Display>) {
+        if let Err(problem) = result {
+            self.add(field, problem);
+        }
+    }
+
+    fn require(&mut self, holds: bool, field: impl fmt::Display, problem: impl fmt::Display) {
+        if !holds {
+            self.add(field, problem);
+        }
+    }
+
+    fn at_most(&mut self, field: &str, count: usize, most: usize) {
+        self.require(count <= most, field, format_args!("has {count} entries: keep at most {most}"));
+    }
+
+    fn within(&mut self, field: impl fmt::Display, number: Option<impl Into<i64>>, most: i64) {
+        if let Some(number) = number.map(Into::into).filter(|number| !(1..=most).contains(number)) {
+            self.add(field, format_args!("is {number}: write 1 to {most}, or leave it out"));
+        }
+    }
+}
+
+impl ProviderLabels<'_> {
+    /// Whether a user may name this label.
+    pub fn check_key(&self, key: &str) -> Result<(), String> {
+        labels::check_key(key).map_err(|error| error.to_string())?;
+        let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
+        let under = |domain: &str| {
+            !domain.is_empty() && prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        if WELL_KNOWN.contains(&key) || self.keys.contains(key) {
+            Ok(())
+        } else if key == HOSTNAME {
+            Err(format!("{key} is reserved, since each node has its own: remove it"))
+        } else if under(GROUP) {
+            Err(format!("{key} is in the reserved domain {GROUP}: {}", self.suggest(key)))
+        } else if under(self.domain) && !self.keys.is_empty() {
+            Err(format!("{key} is in the provider's domain, but no instance type has it: {}", self.suggest(key)))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn suggest(&self, key: &str) -> String {
+        fn name(key: &str) -> &str {
+            key.rsplit('/').next().unwrap_or(key)
+        }
+        let known = self.keys.iter().map(|key| &**key).chain(WELL_KNOWN);
+        let scored = known.map(|known| (strsim::normalized_damerau_levenshtein(name(key), name(known)), known));
+        match scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness >= 0.5) {
+            Some((_, nearest)) => format!("did you mean {nearest}?"),
+            None => "use a domain of your own".into(),
+        }
+    }
+
+    fn check_pool_key(&self, key: &str) -> Result<(), String> {
+        if key == NODE_POOL {
+            return Err(format!("{key} is reserved, since it is always the pool's name: remove it"));
+        }
+        self.check_key(key)
+    }
+
+    /// Whether a user may put this label on every node of a pool.
+    pub fn check_label(&self, key: &str, value: &str) -> Result<(), String> {
+        self.check_pool_key(key)?;
+        labels::check_value(value).map_err(|error| error.to_string())
+    }
+}
+
+impl Requirement {
+    /// Checks the syntax of its key and values, and that the values suit the operator.
+    pub fn check(&self) -> Result<(), String> {
+        labels::check_key(&self.key).map_err(|error| error.to_string())?;
+        self.check_values()
+    }
+
+    fn check_values(&self) -> Result<(), String> {
+        let operator = self.operator;
+        match (operator, &self.values[..]) {
+            (Operator::In, []) => Err("the operator In needs at least one value".into()),
+            (Operator::In | Operator::NotIn, values) => {
+                values.iter().try_for_each(|value| labels::check_value(value)).map_err(|error| error.to_string())
+            }
+            (Operator::Exists | Operator::DoesNotExist, []) => Ok(()),
+            (Operator::Exists | Operator::DoesNotExist, _) => {
+                Err(format!("the operator {operator:?} takes no values: remove them, or write In or NotIn"))
+            }
+            (_, [bound]) if bound.parse::<i64>().is_ok_and(|bound| bound >= 0) => Ok(()),
+            _ => Err(format!("the operator {operator:?} needs exactly one value, a whole number that is not negative")),
+        }
+    }
+}
+
+impl NodePool {
+    pub fn validate(&self, provider: ProviderLabels<'_>) -> Result<(), Faults> {
+        let (spec, mut faults) = (&self.spec, Faults::default());
+        let name = self.metadata.name.as_deref().unwrap_or_default();
+        faults.require(
+            labels::check_value(name).is_ok() && labels::check_key(&format!("{name}/x")).is_ok(),
+            "metadata.name",
+            format_args!("{name:?} cannot label a node: write at most 63 lower-case letters, digits, '-' or '.'"),
+        );
+        template_meta(&mut faults, &spec.template.metadata, provider);
+        pool_requirements(&mut faults, &spec.template.spec.requirements, provider);
+        node_class(&mut faults, &spec.template.spec);
+        taints(&mut faults, &spec.template.spec);
+        faults.at_most("spec.disruption.budgets", spec.disruption.budgets.len(), 50);
+        for (index, each) in spec.disruption.budgets.iter().enumerate() {
+            budget(&mut faults, &format!("spec.disruption.budgets[{index}]"), each);
+        }
+        amounts(&mut faults, "spec.limits", &spec.limits);
+        faults.within("spec.weight", spec.weight, 100);
+        let problem = "static pools are not supported: remove it, and the pool launches nodes for pending pods";
+        faults.require(spec.replicas.is_none(), "spec.replicas", problem);
+        faults.into_result()
+    }
+}
+
+impl NodeOverlay {
+    pub fn validate(&self, provider: ProviderLabels<'_>) -> Result<(), Faults> {
+        let (spec, mut faults) = (&self.spec, Faults::default());
+        faults.at_most("spec.requirements", spec.requirements.len(), 100);
+        for (index, requirement) in spec.requirements.iter().enumerate() {
+            let field = format!("spec.requirements[{index}]");
+            faults.check(format_args!("{field}.key"), provider.check_key(&requirement.key));
+            requirement_values(&mut faults, &field, requirement);
+            let listed = requirement.operator != Operator::NotIn || !requirement.values.is_empty();
+            faults.require(listed, format_args!("{field}.values"), "the operator NotIn needs at least one value");
+            let problem = "has no meaning in an overlay: remove it";
+            faults.require(requirement.min_values.is_none(), format_args!("{field}.minValues"), problem);
+        }
+        match (&spec.price, &spec.price_adjustment, spec.price_change()) {
+            (Some(_), Some(_), _) => faults.add("spec.priceAdjustment", "give price or priceAdjustment, not both"),
+            (Some(_), _, Err(error)) => faults.add("spec.price", error),
+            (_, _, Err(error)) => faults.add("spec.priceAdjustment", error),
+            (Some(_), _, Ok(Some(PriceChange::Add(_) | PriceChange::Percent(_)))) => {
+                faults.add("spec.price", "has a sign: remove it, or use priceAdjustment");
+            }
+            (_, Some(_), Ok(Some(PriceChange::Set(_)))) => {
+                faults.add("spec.priceAdjustment", "has no sign: begin it with + or -, in quotes, or use price");
+            }
+            _ => {}
+        }
+        amounts(&mut faults, "spec.capacity", &spec.capacity);
+        for name in [CPU, MEMORY, EPHEMERAL_STORAGE, PODS].into_iter().filter(|name| spec.capacity.contains(name)) {
+            faults.add(format_args!("spec.capacity[{name}]"), "only extended resources can be overlaid: remove it");
+        }
+        faults.within("spec.weight", spec.weight, 10_000);
+        faults.into_result()
+    }
+}
+
+fn template_meta(faults: &mut Faults, meta: &TemplateMeta, provider: ProviderLabels<'_>) {
+    let field = "spec.template.metadata";
+    faults.at_most(&format!("{field}.labels"), meta.labels.iter().flatten().count(), 100);
+    for (key, value) in meta.labels.iter().flatten() {
+        faults.check(format_args!("{field}.labels[{key}]"), provider.check_label(key, value));
+    }
+    for (key, _) in meta.annotations.iter().flatten() {
+        // Unlike a label's, an annotation's prefix may have capitals.
+        faults.check(format_args!("{field}.annotations[{key}]"), labels::check_key(&key.to_lowercase()));
+    }
+}
+
+fn requirement_values(faults: &mut Faults, field: &str, requirement: &Requirement) {
+    faults.check(format_args!("{field}.values"), requirement.check_values());
+    if *requirement.key == *CAPACITY_TYPE && requirement.operator == Operator::In && !requirement.values.is_empty() {
+        let valid = [ON_DEMAND, SPOT, RESERVED].into_iter().filter(|v| requirement.values.iter().any(|x| **x == **v));
+        faults.require(
+            valid.count() as i64 >= requirement.min_values.unwrap_or(1),
+            format_args!("{field}.values"),
+            format_args!("has too few capacity types: choose from {ON_DEMAND}, {SPOT} and {RESERVED}"),
+        );
+    }
+}
+
+fn pool_requirements(faults: &mut Faults, requirements: &[Requirement], provider: ProviderLabels<'_>) {
+    let field = "spec.template.spec.requirements";
+    faults.at_most(field, requirements.len(), 100);
+    for (index, requirement) in requirements.iter().enumerate() {
+        let field = format!("{field}[{index}]");
+        faults.check(format_args!("{field}.key"), provider.check_pool_key(&requirement.key));
+        requirement_values(faults, &field, requirement);
+        faults.within(format_args!("{field}.minValues"), requirement.min_values, 50);
+        let listed = requirement.values.len() as i64;
+        faults.require(
+            requirement.operator != Operator::In || requirement.min_values.is_none_or(|least| least <= listed),
+            format_args!("{field}.minValues"),
+            format_args!("is more than the {listed} listed: lower it, or list more values"),
+        );
+    }
+}
+
+fn node_class(faults: &mut Faults, spec: &TemplateSpec) {
+    let (field, class) = ("spec.template.spec.nodeClassRef", &spec.node_class_ref);
+    for (part, value) in [("group", &class.group), ("kind", &class.kind), ("name", &class.name)] {
+        let problem = format_args!("is empty: give the node class's {part}");
+        faults.require(!value.is_empty(), format_args!("{field}.{part}"), problem);
+    }
+    faults.require(!class.group.contains('/'), format_args!("{field}.group"), "has a '/': leave the version out");
+    faults.check(format_args!("{field}.name"), labels::check_value(&class.name));
+}
+
+fn taints(faults: &mut Faults, spec: &TemplateSpec) {
+    let mut seen = BTreeSet::new();
+    for (list, taints) in [("taints", &spec.taints), ("startupTaints", &spec.startup_taints)] {
+        for (index, taint) in taints.iter().flatten().enumerate() {
+            let (field, key, effect) = (format!("spec.template.spec.{list}[{index}]"), &taint.key, taint.effect);
+            faults.check(&field, taint.checked());
+            let ours = key == DISRUPTED_TAINT || key == UNREGISTERED_TAINT && list == "taints";
+            faults.require(!ours, &field, format_args!("{key} is reserved: use a key of your own"));
+            let problem = format_args!("{key}:{effect} is given twice among taints and startupTaints: remove one");
+            faults.require(seen.insert((key, effect)), &field, problem);
+        }
+    }
+}
+
+fn budget(faults: &mut Faults, field: &str, budget: &Budget) {
+    faults.require(
+        budget.size(0).is_some(),
+        format_args!("{field}.nodes"),
+        format_args!("{:?} is not a budget: write a whole number, or 0% to 100%", budget.nodes),
+    );
+    let reasons = budget.reasons.as_deref().unwrap_or_default();
+    let distinct = reasons.iter().enumerate().all(|(index, reason)| !reasons[..index].contains(reason));
+    faults.require(distinct, format_args!("{field}.reasons"), "lists a reason twice: remove one");
+    let paired = budget.schedule.is_some() == budget.duration.is_some();
+    faults.require(paired, field, "give both schedule and duration, or neither");
+    if let Some(schedule) = &budget.schedule {
+        let explain = |error| format!("{schedule:?} is not a schedule ({error}): write five cron fields, or @daily");
+        faults.check(format_args!("{field}.schedule"), parse_schedule(schedule).map_err(explain));
+    }
+    if let Some(duration) = &budget.duration {
+        let units: String = duration.to_string().chars().filter(char::is_ascii_alphabetic).collect();
+        let whole = ["h", "m", "hm", "hs", "ms", "hms"].contains(&&*units) && duration.get().as_secs() % 60 == 0;
+        faults.require(whole, format_args!("{field}.duration"), "write hours and minutes only, such as 1h30m");
+    }
+}
+
+fn amounts(faults: &mut Faults, field: &str, amounts: &Resources) {
+    for (name, amount) in amounts.iter() {
+        faults.check(format_args!("{field}[{name}]"), labels::check_key(name));
+        faults.require(amount >= Quantity::ZERO, format_args!("{field}[{name}]"), "is negative: write 0 or more");
+    }
+}
