@@ -9,6 +9,7 @@ mod duration;
 mod hash;
 pub mod keys;
 mod lenient;
+pub mod manifests;
 mod node_claim;
 mod node_overlay;
 mod node_pool;
