@@ -1,1 +1,24 @@
-//! The provider contract, the catalog and its mutators.
+//! What every cloud has in common.
+//!
+//! A [`Provider`] lists node classes, each with a raw catalog, and launches machines. Controllers reach it through a
+//! [`Cloud`]. [`Mutators`] turn raw catalogs into the [`Catalogs`] that pools buy from, as NodeOverlays and the
+//! [`Config`] direct.
+
+mod catalog_file;
+mod cloud;
+mod config;
+mod error;
+mod mutate;
+mod provider;
+mod sold_out;
+mod specialty;
+mod stack;
+
+pub use catalog_file::{CatalogFile, checked_catalog};
+pub use cloud::{Cloud, Deletion};
+pub use config::{Config, DisruptionMode, NodeConfig, PlacementMode};
+pub use error::CloudError;
+pub use mutate::{Catalogs, LearnedSizes, Mutator, Mutators, Overlaid, Overlay, Scope};
+pub use provider::{Identity, Machine, Method, NodeClass, NodeClasses, NotReady, Pace, Provider};
+pub use sold_out::OfferingId;
+pub use specialty::specialty_of;

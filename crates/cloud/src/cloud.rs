@@ -1,0 +1,170 @@
+//! A provider as the controllers use it.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::FutureExt;
+use prometheus::Registry;
+use tenon_api::NodeClaim;
+use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
+use tenon_model::{Choice, Text};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+use tower::ServiceExt;
+
+use crate::sold_out::Pauses;
+use crate::stack::{Stack, Stacks};
+use crate::{CloudError, Identity, Machine, Method, NodeClasses, OfferingId, Provider};
+
+/// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
+#[derive(Clone)]
+pub struct Cloud(Arc<Shared>);
+
+struct Shared {
+    provider: Arc<dyn Provider>,
+    launch: Stack<(Arc<NodeClaim>, Arc<[Choice]>), Machine>,
+    find: Stack<Arc<NodeClaim>, Option<Machine>>,
+    delete: Stack<Text, ()>,
+    list: Stack<(), Vec<Machine>>,
+    pauses: Mutex<Pauses>,
+    sold_out: watch::Sender<BTreeSet<OfferingId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    Underway,
+    Gone,
+}
+
+impl Cloud {
+    /// `seed` decides the jitter of retries.
+    pub fn new(provider: Arc<dyn Provider>, registry: &Registry, seed: u64) -> prometheus::Result<Self> {
+        let stacks = Stacks::new(provider.clone(), registry, seed)?;
+        Ok(Self(Arc::new(Shared {
+            launch: stacks.around(Method::Launch, |provider, (claim, choices): (Arc<NodeClaim>, Arc<[Choice]>)| {
+                async move { provider.launch(&claim, &choices).await }.boxed()
+            }),
+            find: stacks.around(Method::Find, |provider, claim: Arc<NodeClaim>| {
+                async move { provider.find(&claim).await }.boxed()
+            }),
+            delete: stacks
+                .around(Method::Delete, |provider, id: Text| async move { provider.delete(&id).await }.boxed()),
+            list: stacks.around(Method::List, |provider, ()| async move { provider.list().await }.boxed()),
+            provider,
+            pauses: Mutex::default(),
+            sold_out: watch::Sender::default(),
+        })))
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.0.provider.identity()
+    }
+
+    /// `None` until every class has been seen once.
+    pub fn classes(&self) -> watch::Receiver<Option<Arc<NodeClasses>>> {
+        self.0.provider.classes()
+    }
+
+    pub fn sold_out(&self) -> watch::Receiver<BTreeSet<OfferingId>> {
+        self.0.sold_out.subscribe()
+    }
+
+    /// Keeps [`Self::classes`] and [`Self::sold_out`] current, until it is dropped.
+    pub async fn run(&self) {
+        tokio::join!(self.0.provider.run(), self.end_pauses());
+    }
+
+    /// Buys the best of `choices` that is not sold out, unless the claim has a machine already.
+    ///
+    /// After [`CloudError::SoldOut`] or [`CloudError::ClassNotReady`] the claim has no machine.
+    pub async fn launch(&self, claim: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {
+        let claim = Arc::new(claim.clone());
+        match self.buy(&claim, choices).await {
+            // An earlier attempt, perhaps by another process, may have succeeded before the shortage began.
+            Err(error @ (CloudError::SoldOut { .. } | CloudError::ClassNotReady(_))) => {
+                self.0.find.clone().oneshot(claim).await?.ok_or(error)
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub async fn find(&self, claim: &NodeClaim) -> Result<Option<Machine>, CloudError> {
+        self.0.find.clone().oneshot(Arc::new(claim.clone())).await
+    }
+
+    pub async fn delete(&self, provider_id: &str) -> Result<Deletion, CloudError> {
+        match self.0.delete.clone().oneshot(provider_id.into()).await {
+            Ok(()) => Ok(Deletion::Underway),
+            Err(CloudError::NotFound(_)) => Ok(Deletion::Gone),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every machine of this cluster, or an error.
+    pub async fn list(&self) -> Result<Vec<Machine>, CloudError> {
+        self.0.list.clone().oneshot(()).await
+    }
+
+    async fn buy(&self, claim: &Arc<NodeClaim>, choices: &[Choice]) -> Result<Machine, CloudError> {
+        let mut left = choices.to_vec();
+        let mut last_word = "no offering that the claim allows is on sale".to_string();
+        loop {
+            let now = Instant::now();
+            left.retain(|choice| choice.offering().available && !self.pauses().holds(&OfferingId::of(choice), now));
+            if left.is_empty() {
+                let offerings = choices.iter().map(OfferingId::of).collect();
+                return Err(CloudError::SoldOut { offerings, message: last_word });
+            }
+            match self.0.launch.clone().oneshot((claim.clone(), left.as_slice().into())).await {
+                Ok(machine) => {
+                    if let Some(offering) = offering_of(&machine) {
+                        self.pauses().forget(&offering, Instant::now());
+                    }
+                    return Ok(machine);
+                }
+                Err(CloudError::SoldOut { offerings, message }) => {
+                    let mut barred: BTreeSet<_> = offerings.into_iter().collect();
+                    // A shortage that names none of the choices would otherwise be met again and again.
+                    if !left.iter().any(|choice| barred.contains(&OfferingId::of(choice))) {
+                        barred.extend(left.iter().map(OfferingId::of));
+                    }
+                    tracing::info!(claim = claim.metadata.name, offerings = barred.len(), message, "sold out");
+                    left.retain(|choice| !barred.contains(&OfferingId::of(choice)));
+                    self.publish(&barred);
+                    last_word = message;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Starts pauses for `barred`, and tells listeners if the offerings that are set aside have changed.
+    fn publish(&self, barred: &BTreeSet<OfferingId>) {
+        let (mut pauses, now) = (self.pauses(), Instant::now());
+        barred.iter().for_each(|offering| pauses.record(offering, now));
+        let current = pauses.current(now);
+        self.0.sold_out.send_if_modified(|published| std::mem::replace(published, current) != *published);
+    }
+
+    async fn end_pauses(&self) {
+        let mut changes = self.sold_out();
+        loop {
+            let now = Instant::now();
+            self.publish(&BTreeSet::new());
+            let next_end = self.pauses().next_end(now);
+            tokio::select! {
+                _ = changes.changed() => {}
+                () = sleep_until(next_end.unwrap_or(now)), if next_end.is_some() => {}
+            }
+        }
+    }
+
+    fn pauses(&self) -> MutexGuard<'_, Pauses> {
+        self.0.pauses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn offering_of(machine: &Machine) -> Option<OfferingId> {
+    let label = |key: &str| machine.labels.get(key).cloned();
+    Some(OfferingId { instance_type: label(INSTANCE_TYPE)?, zone: label(ZONE)?, capacity_type: label(CAPACITY_TYPE)? })
+}
