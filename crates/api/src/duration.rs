@@ -47,7 +47,7 @@ impl Duration {
 
     pub(crate) fn from_count(count: u32, unit: &str) -> Self {
         let text = format!("{count}{unit}");
-        Self { length: parse_go(&text).unwrap_or_default(), text }
+        Self { length: parse_go_duration(&text).unwrap_or_default(), text }
     }
 }
 
@@ -59,7 +59,7 @@ impl DurationOrNever {
 }
 
 /// A duration as Go spells it, such as `1.5h` or `300ms`. It stops at Go's longest, about 292 years.
-pub(crate) fn parse_go(text: &str) -> Option<time::Duration> {
+pub fn parse_go_duration(text: &str) -> Option<time::Duration> {
     let numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut rest = text.strip_prefix('+').unwrap_or(text);
     let mut nanos = 0u64;
@@ -82,7 +82,8 @@ impl FromStr for Duration {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let whole = text.chars().all(|c| c.is_ascii_digit() || "hms".contains(c)) && !text.contains("ms");
-        let length = parse_go(text).filter(|_| whole).ok_or_else(|| DurationError { text: text.into(), or: "" })?;
+        let length =
+            parse_go_duration(text).filter(|_| whole).ok_or_else(|| DurationError { text: text.into(), or: "" })?;
         Ok(Self { text: text.into(), length })
     }
 }

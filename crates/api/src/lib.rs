@@ -16,6 +16,7 @@ mod node_pool;
 mod price;
 mod requirement;
 mod schema;
+pub mod slim;
 mod taint;
 mod validation;
 
@@ -25,7 +26,7 @@ use kube::CustomResourceExt;
 pub use amounts::{Amount, ResourceList};
 pub use budget::{Budget, DisruptionReason};
 pub use conditions::{Condition, Conditioned, Verdict};
-pub use duration::{Duration, DurationError, DurationOrNever};
+pub use duration::{Duration, DurationError, DurationOrNever, parse_go_duration};
 pub use hash::POOL_HASH_VERSION;
 pub use node_claim::{ClaimResources, NodeClaim, NodeClaimSpec, NodeClaimStatus, NodeClassRef};
 pub use node_overlay::{NodeOverlay, NodeOverlaySpec, NodeOverlayStatus};
