@@ -1,0 +1,87 @@
+//! Requests to the API server, as its administrator.
+
+use anyhow::{Context, Result};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::core::Request;
+use serde_json::{Value, json};
+
+use crate::Object;
+
+/// An object is addressed by its own `apiVersion`, `kind`, name and, if it is namespaced, namespace.
+#[derive(Clone)]
+pub struct Api {
+    pub client: kube::Client,
+}
+
+impl Api {
+    /// Creates the object or brings it up to date, and returns what the server stored. Unknown fields are refused.
+    pub async fn apply(&self, manifest: impl Into<Value>) -> Result<Object> {
+        let object = Object::from(manifest.into());
+        let options = PatchParams::apply("e2e").force();
+        self.send(collection_of(&object).patch(object.name(), &options, &Patch::Apply(&*object))?).await
+    }
+
+    pub async fn apply_yaml(&self, documents: &str) -> Result<Vec<Object>> {
+        let mut stored = Vec::new();
+        for manifest in serde_saphyr::from_multiple::<Value>(documents)? {
+            stored.push(self.apply(manifest).await?);
+        }
+        Ok(stored)
+    }
+
+    /// The object as it is now.
+    pub async fn refresh(&self, object: &Object) -> Result<Object> {
+        self.send(collection_of(object).get(object.name(), &Default::default())?).await
+    }
+
+    /// A JSON merge patch.
+    pub async fn patch(&self, object: &Object, patch: Value) -> Result<Object> {
+        self.send(collection_of(object).patch(object.name(), &PatchParams::default(), &Patch::Merge(patch))?).await
+    }
+
+    pub async fn scale(&self, deployment: &Object, replicas: usize) -> Result<Object> {
+        self.patch(deployment, json!({"spec": {"replicas": replicas}})).await
+    }
+
+    /// A strategic merge, which leaves other writers' conditions alone. Only built-in kinds take one.
+    pub async fn patch_status(&self, object: &Object, status: Value) -> Result<Object> {
+        let patch = Patch::Strategic(json!({"status": status}));
+        self.send(collection_of(object).patch_subresource("status", object.name(), &Default::default(), &patch)?).await
+    }
+
+    pub async fn delete(&self, object: &Object) -> Result<Object> {
+        self.delete_with(object, &DeleteParams::default()).await
+    }
+
+    pub async fn delete_with(&self, object: &Object, options: &DeleteParams) -> Result<Object> {
+        self.send(collection_of(object).delete(object.name(), options)?).await
+    }
+
+    /// The body at a path, such as `/readyz`.
+    pub async fn get(&self, path: &str) -> Result<String> {
+        Ok(self.client.request_text(http::Request::get(path).body(Vec::new())?).await?)
+    }
+
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Object> {
+        let line = format!("{} {}", request.method(), request.uri().path());
+        Ok(self.client.request::<Value>(request).await.context(line)?.into())
+    }
+}
+
+/// The HTTP status with which the server refused a request.
+pub(crate) fn refusal(error: &anyhow::Error) -> Option<u16> {
+    match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => Some(status.code),
+        _ => None,
+    }
+}
+
+pub(crate) fn resource(api_version: &str, kind: &str) -> ApiResource {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+}
+
+fn collection_of(object: &Object) -> Request {
+    let resource = resource(object.text("/apiVersion"), object.text("/kind"));
+    Request::new(<DynamicObject as kube::Resource>::url_path(&resource, object["metadata"]["namespace"].as_str()))
+}

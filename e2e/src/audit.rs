@@ -1,0 +1,49 @@
+//! The daemon's requests, as the API server recorded them.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::Object;
+
+#[derive(Debug)]
+pub struct Request {
+    pub verb: String,
+    /// With its subresource, such as `pods/eviction`.
+    pub resource: String,
+    pub name: String,
+    pub code: u64,
+}
+
+impl Request {
+    pub fn is_write(&self) -> bool {
+        !["get", "list", "watch"].contains(&self.verb.as_str())
+    }
+}
+
+pub(crate) fn policy(user: &str) -> Value {
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["RequestReceived", "ResponseStarted"],
+        "rules": [{"level": "Metadata", "users": [user]}],
+    })
+}
+
+pub(crate) fn read(log: &Path) -> Result<Vec<Request>> {
+    let text = fs::read_to_string(log)?;
+    let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    whole_lines.map(|line| Ok(request(&serde_json::from_str::<Value>(line)?.into()))).collect()
+}
+
+fn request(entry: &Object) -> Request {
+    let resource = [entry.text("/objectRef/resource"), entry.text("/objectRef/subresource")].join("/");
+    Request {
+        verb: entry.text("/verb").into(),
+        resource: resource.trim_end_matches('/').into(),
+        name: entry.text("/objectRef/name").into(),
+        code: entry["responseStatus"]["code"].as_u64().unwrap_or_default(),
+    }
+}

@@ -1,0 +1,202 @@
+//! etcd, kube-apiserver, kube-scheduler and, on request, kube-controller-manager.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::{Value, json};
+
+use crate::port::Port;
+use crate::process::Process;
+use crate::{Api, Request, audit, eventually, programs};
+
+const ADMIN: &str = "admin";
+pub(crate) const DAEMON: &str = "tenon";
+const SCHEDULER: &str = "kube-scheduler";
+/// Without the node lifecycle controller, which would take nodes that send no heartbeat for dead.
+const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,namespace";
+
+/// Dropping it stops its processes and keeps their logs. [`Self::finish`] removes those too.
+pub struct ControlPlane {
+    pub api: Api,
+    servers: Servers,
+    _ports: [Port; 3],
+}
+
+impl ControlPlane {
+    /// Starts etcd, kube-apiserver and kube-scheduler. The API server taints each new Node as not ready, and nothing
+    /// here lifts that.
+    pub async fn start() -> Result<Self> {
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [etcd, peer, apiserver] = &ports;
+        let mut servers = Servers::new()?;
+        servers.start_etcd(etcd, peer)?;
+        let api = servers.start_apiserver(etcd, apiserver).await?;
+        let mut plane = Self { api, servers, _ports: ports };
+        plane.start_scheduler()?;
+        Ok(plane)
+    }
+
+    pub fn start_scheduler(&mut self) -> Result<()> {
+        self.servers.start_client(SCHEDULER, &[])
+    }
+
+    pub fn stop_scheduler(&mut self) {
+        self.servers.running.remove(SCHEDULER);
+    }
+
+    /// Install CRDs first: the garbage collector is slow to notice new kinds.
+    pub fn start_controllers(&mut self) -> Result<()> {
+        self.servers.start_client("kube-controller-manager", &[&format!("--controllers={CONTROLLERS}")])
+    }
+
+    /// Where its logs and settings are.
+    pub fn folder(&self) -> &Path {
+        &self.servers.folder
+    }
+
+    /// The administrator's.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join(kubeconfig_name(ADMIN))
+    }
+
+    /// Every request that the daemon has made so far, but for watches that are still open.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        audit::read(&self.folder().join("audit.log"))
+    }
+
+    /// Ends a run that went well.
+    pub fn finish(mut self) -> Result<()> {
+        self.servers.check_running()?;
+        self.servers.keep_logs = false;
+        Ok(())
+    }
+}
+
+pub(crate) fn kubeconfig_name(user: &str) -> String {
+    format!("{user}.kubeconfig")
+}
+
+/// The processes, and the folder that they run in.
+struct Servers {
+    folder: PathBuf,
+    running: BTreeMap<&'static str, Process>,
+    keep_logs: bool,
+}
+
+impl Servers {
+    fn new() -> Result<Self> {
+        // Before there is a folder to leave behind.
+        programs::find("kube-apiserver")?;
+        let folder = tempfile::Builder::new().prefix("run-").tempdir_in(programs::work_folder()?)?.keep();
+        Ok(Self { folder, running: BTreeMap::new(), keep_logs: true })
+    }
+
+    fn start(&mut self, name: &'static str, flags: &[&str]) -> Result<()> {
+        let mut command = Process::command(&programs::find(name)?);
+        // Collecting garbage less often makes them start much sooner.
+        command.args(flags).current_dir(&self.folder).env("GOGC", "400");
+        self.running.insert(name, Process::spawn(&mut command, self.folder.join(format!("{name}.log")))?);
+        Ok(())
+    }
+
+    fn start_etcd(&mut self, port: &Port, peer: &Port) -> Result<()> {
+        let (url, peer) = (port.url("http"), peer.url("http"));
+        self.start(
+            "etcd",
+            &[
+                "--data-dir=etcd",
+                "--unsafe-no-fsync",
+                &format!("--listen-client-urls={url}"),
+                &format!("--advertise-client-urls={url}"),
+                &format!("--listen-peer-urls={peer}"),
+                &format!("--initial-advertise-peer-urls={peer}"),
+                &format!("--initial-cluster=default={peer}"),
+            ],
+        )
+    }
+
+    async fn start_apiserver(&mut self, etcd: &Port, port: &Port) -> Result<Api> {
+        let mut tokens = String::new();
+        for user in [ADMIN, DAEMON] {
+            let token = format!("{:032x}", fastrand::u128(..));
+            tokens += &format!("{token},{user},{user},system:masters\n");
+            fs::write(self.folder.join(kubeconfig_name(user)), kubeconfig(port, &token).to_string())?;
+        }
+        fs::write(self.folder.join("tokens.csv"), tokens)?;
+        fs::write(self.folder.join("audit.json"), audit::policy(DAEMON).to_string())?;
+        self.start(
+            "kube-apiserver",
+            &[
+                &format!("--etcd-servers={}", etcd.url("http")),
+                &format!("--secure-port={}", port.number),
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                "--service-cluster-ip-range=10.0.0.0/24",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                "--disable-admission-plugins=ServiceAccount",
+                // It makes a serving key in this folder before it reads the signing key, so one key does for both.
+                "--cert-dir=.",
+                "--service-account-key-file=apiserver.key",
+                "--service-account-signing-key-file=apiserver.key",
+                "--service-account-issuer=e2e",
+                "--audit-policy-file=audit.json",
+                "--audit-log-path=audit.log",
+                "--audit-log-maxsize=0",
+            ],
+        )?;
+        eventually("kube-apiserver is ready", async || {
+            self.check_running()?;
+            Ok(self.connect().await.ok())
+        })
+        .await
+    }
+
+    async fn connect(&self) -> Result<Api> {
+        let file = Kubeconfig::read_from(self.folder.join(kubeconfig_name(ADMIN)))?;
+        let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+        config.proxy_url = None;
+        let api = Api { client: config.try_into()? };
+        api.get("/readyz").await?;
+        api.get("/api/v1/namespaces/default").await?;
+        Ok(api)
+    }
+
+    fn start_client(&mut self, name: &'static str, flags: &[&str]) -> Result<()> {
+        let kubeconfig = format!("--kubeconfig={}", kubeconfig_name(ADMIN));
+        let common = ["--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"];
+        self.start(name, &[&[kubeconfig.as_str()], &common[..], flags].concat())
+    }
+
+    fn check_running(&mut self) -> Result<()> {
+        self.running.values_mut().try_for_each(Process::check_running)
+    }
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        self.running.clear();
+        if self.keep_logs {
+            eprintln!("The logs are kept in {}", self.folder.display());
+        }
+        let _ = fs::remove_dir_all(if self.keep_logs { self.folder.join("etcd") } else { self.folder.clone() });
+    }
+}
+
+fn kubeconfig(server: &Port, token: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{
+            "name": "e2e",
+            "cluster": {"server": server.url("https"), "certificate-authority": "apiserver.crt"},
+        }],
+        "users": [{"name": "e2e", "user": {"token": token}}],
+        "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": "e2e"}}],
+        "current-context": "e2e",
+    })
+}

@@ -1,0 +1,114 @@
+//! `tenon run`, seen from outside.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::control_plane::{DAEMON, kubeconfig_name};
+use crate::port::Port;
+use crate::process::Process;
+use crate::{Api, Cluster, eventually, programs};
+
+pub(crate) const LOG: &str = "tenon.log";
+
+/// How to run the daemon.
+#[derive(Clone)]
+pub struct Tenon {
+    arguments: Vec<String>,
+    /// Each a flag's name and its file's content.
+    files: Vec<(&'static str, Value)>,
+}
+
+impl Tenon {
+    /// With the `kwok` provider and its built-in catalog.
+    pub fn kwok() -> Self {
+        Self { arguments: vec!["--provider=kwok".into()], files: Vec::new() }
+    }
+
+    pub fn catalog(mut self, catalog: impl Into<Value>) -> Self {
+        self.files.push(("catalog", catalog.into()));
+        self
+    }
+
+    pub fn config(mut self, config: Value) -> Self {
+        self.files.push(("config", config));
+        self
+    }
+
+    pub fn flag(mut self, flag: &str) -> Self {
+        self.arguments.push(flag.into());
+        self
+    }
+
+    /// Returns once it says that it is ready. Every daemon of a cluster writes to the same log.
+    pub async fn start(&self, cluster: &Cluster) -> Result<Daemon> {
+        let folder = cluster.plane.folder();
+        let (metrics, health) = (Port::reserve()?, Port::reserve()?);
+        let mut command = Process::command(&programs::tenon()?);
+        command
+            .args(["run", "--bind-address=127.0.0.1"])
+            .args(&self.arguments)
+            .env("KUBECONFIG", folder.join(kubeconfig_name(DAEMON)))
+            .env("METRICS_PORT", metrics.number.to_string())
+            .env("HEALTH_PROBE_PORT", health.number.to_string())
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        for (flag, content) in &self.files {
+            let file = folder.join(format!("{flag}.json"));
+            fs::write(&file, content.to_string())?;
+            command.arg(format!("--{flag}")).arg(file);
+        }
+        let log = folder.join(LOG);
+        let mut daemon = Daemon { process: Process::spawn(&mut command, log.clone())?, metrics, health, log };
+        eventually("the daemon is ready", async || {
+            daemon.process.check_running()?;
+            Ok(daemon.probe("/readyz").await.ok())
+        })
+        .await?;
+        Ok(daemon)
+    }
+}
+
+/// Dropping it sends SIGKILL.
+#[must_use]
+pub struct Daemon {
+    process: Process,
+    metrics: Port,
+    health: Port,
+    log: PathBuf,
+}
+
+impl Daemon {
+    /// Fails unless the health port answers with success.
+    pub async fn probe(&self, path: &str) -> Result<String> {
+        get(&self.health, path).await
+    }
+
+    pub async fn metrics(&self) -> Result<String> {
+        get(&self.metrics, "/metrics").await
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.log.clone()
+    }
+
+    /// Sends SIGKILL and waits. Fails if it had ended by itself.
+    pub fn kill(mut self) -> Result<()> {
+        self.process.check_running()
+    }
+
+    /// Sends SIGTERM and waits.
+    pub async fn terminate(self) -> Result<ExitStatus> {
+        self.process.terminate().await
+    }
+}
+
+async fn get(port: &Port, path: &str) -> Result<String> {
+    let mut config = kube::Config::new(port.url("http").parse()?);
+    config.default_retry = false;
+    // With no roots given, the client would load the system's on every call.
+    config.root_cert = Some(Vec::new());
+    Api { client: config.try_into()? }.get(path).await
+}

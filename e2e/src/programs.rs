@@ -1,0 +1,86 @@
+//! Where the programs under test come from.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const KUBERNETES: &str = "1.34.3";
+const ETCD: &str = "3.4.16";
+
+/// etcd or a Kubernetes program: the one on PATH, or else the pinned one, which is installed if need be.
+pub fn find(name: &str) -> Result<PathBuf> {
+    if let Some(program) = on_path(name) {
+        return Ok(std::path::absolute(program)?);
+    }
+    let folder = work_folder()?;
+    let prefix = folder.join(format!("kubernetes-{KUBERNETES}-etcd-{ETCD}"));
+    let installed = prefix.join("installed");
+    // Tests start side by side: one installs and the others wait.
+    let lock = File::create(folder.join("install.lock"))?;
+    lock.lock()?;
+    if !installed.exists() {
+        install(name, &prefix)?;
+        File::create(installed)?;
+    }
+    Ok(prefix.join("bin").join(name))
+}
+
+fn install(wanted: &str, prefix: &Path) -> Result<()> {
+    let Some(micromamba) = on_path("micromamba") else {
+        bail!(
+            "{wanted} is not on PATH, and neither is micromamba, which could install it. Do one of these:\n  \
+             - install micromamba (https://mamba.readthedocs.io) and run this again\n  \
+             - put etcd, kube-apiserver, kube-scheduler, kube-controller-manager and kubectl {KUBERNETES} on PATH"
+        );
+    };
+    eprintln!("Installing Kubernetes {KUBERNETES} and etcd {ETCD} in {}", prefix.display());
+    if prefix.exists() {
+        fs::remove_dir_all(prefix).context("could not remove an unfinished installation")?;
+    }
+    let output = Command::new(micromamba)
+        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .arg(prefix)
+        .args([format!("kubernetes-server={KUBERNETES}"), format!("kubernetes-client={KUBERNETES}")])
+        .arg(format!("etcd={ETCD}"))
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "micromamba could not install {wanted}; mend that, or put it on PATH:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|program| program.is_file())
+}
+
+/// The binary that Cargo built beside this one. One that is older than its sources is refused.
+pub(crate) fn tenon() -> Result<PathBuf> {
+    const FIX: &str = "run `cargo xtask test` or `cargo xtask demo`, which build it";
+    let binary = profile_folder()?.join("tenon");
+    let built = binary.metadata().with_context(|| format!("{} is missing: {FIX}", binary.display()))?.modified()?;
+    let makefile = fs::read_to_string(binary.with_extension("d")).unwrap_or_default();
+    for source in makefile.split_whitespace().skip(1) {
+        let edited = fs::metadata(source).and_then(|source| source.modified()).is_ok_and(|edited| edited > built);
+        ensure!(!edited, "{} is older than {source}: {FIX}", binary.display());
+    }
+    Ok(binary)
+}
+
+/// `target/e2e`.
+pub(crate) fn work_folder() -> Result<PathBuf> {
+    let folder = profile_folder()?.with_file_name("e2e");
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// `target/debug`, wherever Cargo keeps it.
+fn profile_folder() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    let folder = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
+    Ok(folder.context("this program is not in a folder of Cargo's")?.into())
+}

@@ -1,0 +1,22 @@
+//! Waiting for something to become true.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::{Instant, sleep};
+
+/// Long enough for a loaded machine. Only a failing test waits this long.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(120);
+pub(crate) const POLL: Duration = Duration::from_millis(100);
+
+/// Polls until `probe` gives a value. An error from it ends the wait.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T> {
+    let deadline = Instant::now() + DEADLINE;
+    while Instant::now() < deadline {
+        if let Some(value) = probe().await? {
+            return Ok(value);
+        }
+        sleep(POLL).await;
+    }
+    bail!("timed out waiting until {what}")
+}
