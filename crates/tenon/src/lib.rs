@@ -1,1 +1,10 @@
-//! A Kubernetes node autoscaler that buys the cheapest fleet and explains itself.
+//! The `tenon` command: its arguments, its output, and the wiring of providers to controllers.
+
+mod cli;
+mod crds;
+mod output;
+pub mod setup;
+
+pub use cli::main;
+/// A command that fails with this, or with an error that wraps it, exits 2.
+pub use tenon_api::manifests::InputError as BadInput;

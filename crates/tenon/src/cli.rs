@@ -1,0 +1,29 @@
+//! Subcommands and exit codes.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{BadInput, crds};
+
+const BAD_INPUT: u8 = 2;
+
+/// A Kubernetes node autoscaler that buys the cheapest fleet and explains itself.
+#[derive(Parser)]
+#[command(name = "tenon", version)]
+enum Command {
+    /// Print the custom resource definitions, for `kubectl apply --server-side -f -`
+    Crds,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Crds => crds::print().map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        // If standard error is closed too, there is nobody to tell.
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        if error.chain().any(|cause| cause.is::<BadInput>()) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+    })
+}

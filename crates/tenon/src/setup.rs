@@ -1,0 +1,98 @@
+//! The provider, catalog and configuration that every command starts from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use tenon_api::manifests::Source;
+use tenon_cloud::{CatalogFile, Config, Identity, Provider};
+use tenon_kwok::Kwok;
+use tenon_model::Catalog;
+
+use crate::BadInput;
+
+#[derive(Args, Clone, Debug)]
+pub struct SetupArgs {
+    /// Whose node classes to serve. Only kwok can launch nodes; offline, leave it out to serve them all
+    #[arg(long, value_enum)]
+    provider: Option<ProviderName>,
+    /// The instance types on sale, as JSON [default: a built-in sample of EC2]
+    #[arg(long, value_name = "FILE")]
+    catalog: Option<PathBuf>,
+    /// In place of --catalog, instance types in the format of Karpenter's KWOK provider
+    #[arg(long, value_name = "FILE", env = "INSTANCE_TYPES_FILE_PATH")]
+    instance_types_file_path: Option<PathBuf>,
+    /// Tenon's configuration, as YAML
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ProviderName {
+    Aws,
+    Kwok,
+}
+
+impl ProviderName {
+    pub fn identity(self) -> Identity {
+        match self {
+            Self::Aws => tenon_aws::IDENTITY,
+            Self::Kwok => tenon_kwok::IDENTITY,
+        }
+    }
+}
+
+pub struct Setup {
+    pub config: Config,
+    /// The catalog is a sample, so its prices are approximate.
+    pub sample: bool,
+    chosen: Option<ProviderName>,
+    ec2: Arc<Catalog>,
+    kwok: Arc<Catalog>,
+}
+
+impl SetupArgs {
+    pub fn load(&self) -> Result<Setup, BadInput> {
+        let instance_types = self.instance_types_file_path.as_ref().filter(|path| !path.as_os_str().is_empty());
+        let CatalogFile { catalog, sample } = match (&self.catalog, instance_types) {
+            (Some(_), Some(_)) => {
+                return Err(BadInput::new("give --catalog or --instance-types-file-path (or its variable), not both"));
+            }
+            (Some(path), None) => CatalogFile::read(&Source::read(path)?)?,
+            (None, Some(path)) => {
+                CatalogFile { catalog: tenon_kwok::read_instance_types(&Source::read(path)?)?, sample: false }
+            }
+            (None, None) => CatalogFile { catalog: Arc::new(tenon_aws::sample()), sample: true },
+        };
+        let ec2 = Arc::new(tenon_aws::with_ec2_keys(&catalog));
+        let kwok = Arc::new(tenon_kwok::with_kwok_labels(&ec2));
+        let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
+        let config = self.config.as_ref().map(|path| Config::read(&Source::read(path)?, &identities, &kwok));
+        Ok(Setup { config: config.transpose()?.unwrap_or_default(), sample, chosen: self.provider, ec2, kwok })
+    }
+}
+
+impl Setup {
+    /// The providers whose pools an offline command plans for, each with its raw catalog.
+    pub fn offline(&self) -> Vec<(Identity, Arc<Catalog>)> {
+        let all = [(ProviderName::Aws, &self.ec2), (ProviderName::Kwok, &self.kwok)].into_iter();
+        let served = all.filter(|(name, _)| self.chosen.is_none_or(|chosen| chosen == *name));
+        served.map(|(name, catalog)| (name.identity(), catalog.clone())).collect()
+    }
+
+    /// Whether [`Self::provider`] will have one to give.
+    pub fn check_launches(&self) -> Result<(), BadInput> {
+        match self.chosen {
+            Some(ProviderName::Kwok) => Ok(()),
+            Some(ProviderName::Aws) => {
+                Err(BadInput::new("--provider aws only plans offline: run with --provider kwok"))
+            }
+            None => Err(BadInput::new("say where to launch nodes: add --provider kwok")),
+        }
+    }
+
+    pub fn provider(&self, client: kube::Client) -> anyhow::Result<Arc<dyn Provider>> {
+        self.check_launches()?;
+        Ok(Arc::new(Kwok::new(client, self.kwok.clone())))
+    }
+}
