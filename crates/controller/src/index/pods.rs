@@ -1,0 +1,278 @@
+//! Pods that have not ended.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use rustc_hash::FxHashMap;
+use tenon_api::slim::{self, Needs, PodFacts};
+use tenon_model::{Labels, Owner, Pod, PodId, PodSpec, Text};
+
+use super::interner::Interner;
+use super::links::Links;
+use super::machines::expected_pods;
+use super::store::{Key, Kind, Stamp, Store};
+use super::{Change, Index};
+
+/// All that is kept of a pod.
+#[derive(Clone, Debug)]
+pub struct PodRecord {
+    /// What it owes to volumes and runtime classes is brought up to date by each snapshot.
+    pub pod: Pod,
+    /// Empty for a pod that only a file has.
+    pub uid: Text,
+    pub facts: PodFacts,
+    version: u64,
+    /// What it refers to, and its spec without that.
+    needs: Option<Arc<(Needs, Arc<PodSpec>)>>,
+}
+
+impl Deref for PodRecord {
+    type Target = PodFacts;
+
+    fn deref(&self) -> &PodFacts {
+        &self.facts
+    }
+}
+
+impl PodRecord {
+    pub fn resource_version(&self) -> String {
+        self.version.to_string()
+    }
+
+    pub(super) fn claims_devices(&self) -> bool {
+        self.needs.as_ref().is_some_and(|needs| needs.0.claims_devices())
+    }
+
+    fn place(&self) -> Option<&Text> {
+        self.node.as_ref().or(self.nominated.as_ref())
+    }
+
+    fn active_owner(&self) -> Option<(Text, Owner)> {
+        let owner = self.pod.owner.as_deref().filter(|_| self.is_active())?;
+        Some((self.pod.id.namespace.clone(), owner.clone()))
+    }
+
+    fn daemon_link(&self) -> Option<(PodId, (Option<Timestamp>, PodId))> {
+        let name = self.pod.daemon_set().filter(|_| self.is_active())?;
+        Some((PodId::new(self.pod.id.namespace.clone(), name.clone()), (self.created, self.pod.id.clone())))
+    }
+}
+
+#[derive(Default)]
+pub struct Pods {
+    store: Store<PodId, Arc<PodRecord>>,
+    /// By the node that they are bound or nominated to.
+    placed: Links<Text, PodId>,
+    unbound: BTreeSet<PodId>,
+    /// Active pods by DaemonSet, oldest first.
+    daemons: Links<PodId, (Option<Timestamp>, PodId)>,
+    owned: FxHashMap<(Text, Owner), usize>,
+    /// The nominations that this process has made.
+    nominations: FxHashMap<PodId, Text>,
+    with_needs: BTreeSet<PodId>,
+    /// An object that pods may refer to has changed since they were resolved.
+    pub needs_stale: bool,
+    specs: Interner<PodSpec>,
+    labels: Interner<Labels>,
+    owners: Interner<Owner>,
+}
+
+impl Kind for slim::Pod {
+    type Key = PodId;
+    type Kept = Arc<PodRecord>;
+
+    fn store(index: &mut Index) -> &mut Store<PodId, Self::Kept> {
+        &mut index.pods.store
+    }
+
+    fn keep(mut self, id: &PodId, index: &mut Index) -> Option<Self::Kept> {
+        if self.has_ended() {
+            return None;
+        }
+        if self.owner_references().iter().any(|owner| owner.kind == "DaemonSet") {
+            // It names the pod's one node, and would keep the DaemonSet's pods from sharing a spec.
+            self.spec.affinity.node_affinity.required = None;
+        }
+        Some(Arc::new(index.record(id, &self)))
+    }
+
+    fn same(old: &Self::Kept, new: &Self::Kept) -> bool {
+        old.uid == new.uid && old.facts == new.facts && old.pod == new.pod && old.needs == new.needs
+    }
+
+    fn changed(index: &mut Index, id: &PodId, old: Option<&Self::Kept>, new: Option<&Self::Kept>) -> Change {
+        let (old, new) = (old.map(Arc::as_ref), new.map(Arc::as_ref));
+        let alike = old.zip(new).is_some_and(|(old, new)| old.uid == new.uid && old.pod == new.pod);
+        let was_demand = alike && old.is_some_and(|old| index.is_demand(old));
+        index.pods.relink(id, old, new);
+        let [left, reached] = [old, new].map(|record| record.and_then(PodRecord::place));
+        for node in left.into_iter().chain(reached) {
+            index.machines.touch(node);
+        }
+        let node = reached.or(left).cloned();
+        let claim = node.as_ref().and_then(|node| index.machines.claim_name_of(node)).cloned();
+        Change { demand: !was_demand && new.is_some_and(|new| index.is_demand(new)), node, claim, ..Change::PLAN }
+    }
+}
+
+impl Pods {
+    fn relink(&mut self, id: &PodId, old: Option<&PodRecord>, new: Option<&PodRecord>) {
+        let place = |record: &PodRecord| Some((record.place()?.clone(), record.pod.id.clone()));
+        self.placed.replace(old.and_then(place), new.and_then(place));
+        self.daemons.replace(old.and_then(PodRecord::daemon_link), new.and_then(PodRecord::daemon_link));
+        if let Some(owner) = new.and_then(PodRecord::active_owner) {
+            *self.owned.entry(owner).or_default() += 1;
+        }
+        if let Some(owner) = old.and_then(PodRecord::active_owner)
+            && let Some(count) = self.owned.get_mut(&owner)
+        {
+            *count -= 1;
+            if *count == 0 {
+                self.owned.remove(&owner);
+            }
+        }
+        let unbound = new.is_some_and(|new| new.node.is_none());
+        let with_needs = new.is_some_and(|new| new.needs.is_some());
+        for (set, member) in [(&mut self.unbound, unbound), (&mut self.with_needs, with_needs)] {
+            if member {
+                set.insert(id.clone());
+            } else {
+                set.remove(id);
+            }
+        }
+        if !unbound || old.map(|old| &old.uid) != new.map(|new| &new.uid) {
+            self.nominations.remove(id);
+        }
+    }
+}
+
+impl Index {
+    pub fn pod(&self, id: &PodId) -> Option<&Arc<PodRecord>> {
+        self.pods.store.get(id)
+    }
+
+    /// The pods that are bound to a node.
+    pub fn pods_on<'a>(&'a self, node: &str) -> impl Iterator<Item = &'a Arc<PodRecord>> + use<'a> {
+        self.pods_placed(node).filter(|record| record.node.is_some())
+    }
+
+    pub fn unbound(&self) -> impl Iterator<Item = &Arc<PodRecord>> {
+        self.pods.unbound.iter().filter_map(|id| self.pod(id))
+    }
+
+    /// How many active pods a controller has.
+    pub fn owned(&self, namespace: &Text, owner: &Owner) -> usize {
+        self.pods.owned.get(&(namespace.clone(), owner.clone())).copied().unwrap_or(0)
+    }
+
+    /// The names of the PersistentVolumes that a pod mounts.
+    pub fn volumes_of(&self, record: &PodRecord) -> Vec<Text> {
+        record.needs.iter().flat_map(|needs| needs.0.volumes(&record.pod.id, &self.others)).map(Into::into).collect()
+    }
+
+    /// Whether an unbound pod is for the planner to place.
+    pub fn is_demand(&self, record: &PodRecord) -> bool {
+        record.wants_node() && (record.unschedulable || self.settings.offline) && !self.is_preempting(record)
+    }
+
+    /// Says that Tenon is about to nominate a pod, which therefore stays demand.
+    pub fn note_nomination(&mut self, id: &PodId, node: &str) {
+        if self.pods.unbound.contains(id) {
+            self.pods.nominations.insert(id.clone(), self.texts.text(node));
+            if let Some(nominated) = self.pods.store.get(id).and_then(|record| record.place()) {
+                self.machines.touch(nominated);
+            }
+        }
+    }
+
+    /// Adds one copy of `pod` for each name. It is converted only once.
+    pub fn add_replicas(&mut self, pod: &slim::Pod, names: impl IntoIterator<Item = impl Into<Text>>) {
+        let id = PodId::of(&pod.metadata, &mut self.texts);
+        let template = self.record(&id, pod);
+        // An ephemeral volume's claim is named after its pod.
+        self.pods.needs_stale |= template.needs.is_some();
+        for name in names {
+            let mut replica = template.clone();
+            replica.pod.id.name = name.into();
+            let (id, replica) = (replica.pod.id.clone(), Arc::new(replica));
+            let old = self.pods.store.insert(id.clone(), replica.clone(), Stamp::default());
+            slim::Pod::changed(self, &id, old.as_ref(), Some(&replica));
+        }
+    }
+
+    pub(super) fn pods_placed<'a>(&'a self, node: &str) -> impl Iterator<Item = &'a Arc<PodRecord>> + use<'a> {
+        self.pods.placed.get(node).filter_map(|id| self.pod(id))
+    }
+
+    pub(super) fn all_pods(&self) -> impl Iterator<Item = &Arc<PodRecord>> {
+        self.pods.store.values()
+    }
+
+    pub(super) fn newest_pod_of(&self, daemon_set: &PodId) -> Option<&Arc<PodRecord>> {
+        self.pod(&self.pods.daemons.get(daemon_set).next_back()?.1)
+    }
+
+    /// Whether the scheduler, and not Tenon, has nominated it to a node that is staying.
+    pub(super) fn is_preempting(&self, record: &PodRecord) -> bool {
+        let Some(name) = &record.nominated else { return false };
+        let (id, claim) = (&record.pod.id, self.claim_of_node(name));
+        let expected = |pod: (&str, &str)| pod == (&*id.namespace, &*id.name);
+        self.pods.nominations.get(id) != Some(name)
+            && self.node(name).is_some_and(|node| !node.is_held() && node.metadata.deletion_timestamp.is_none())
+            && claim
+                .is_none_or(|claim| claim.metadata.deletion_timestamp.is_none() && !expected_pods(claim).any(expected))
+    }
+
+    pub(super) fn record(&mut self, id: &PodId, pod: &slim::Pod) -> PodRecord {
+        let mut facts = pod.facts();
+        for name in facts.node.iter_mut().chain(&mut facts.nominated) {
+            *name = self.texts.text(name);
+        }
+        let spec = self.pods.specs.share(pod.model_spec());
+        let mut record = PodRecord {
+            uid: pod.metadata.uid.as_deref().unwrap_or_default().into(),
+            version: pod.metadata.resource_version.as_ref().and_then(|version| version.parse().ok()).unwrap_or(0),
+            needs: pod.needs().map(|needs| Arc::new((needs, spec.clone()))),
+            pod: Pod {
+                id: id.clone(),
+                labels: self.pods.labels.share(self.texts.labels(pod.labels())),
+                owner: pod.owner().map(|owner| self.pods.owners.share(owner)),
+                spec,
+                terminating: !facts.is_active(),
+                blocked: None,
+            },
+            facts,
+        };
+        record.pod = self.resolved(&record);
+        record
+    }
+
+    /// The pod, with what its volumes and runtime class add as they are now.
+    pub(super) fn resolved(&mut self, record: &PodRecord) -> Pod {
+        let Some((needs, own)) = record.needs.as_deref() else { return record.pod.clone() };
+        let mut spec = PodSpec::clone(own);
+        let blocked = needs.resolve(&record.pod.id, &mut spec, &self.others);
+        Pod { spec: self.pods.specs.share(spec), blocked, ..record.pod.clone() }
+    }
+
+    pub(super) fn refresh_needs(&mut self) {
+        if !std::mem::take(&mut self.pods.needs_stale) {
+            return;
+        }
+        let records: Vec<_> = self.pods.with_needs.iter().filter_map(|id| self.pod(id).cloned()).collect();
+        for record in records {
+            let pod = self.resolved(&record);
+            if pod != record.pod
+                && let Some(held) = self.pods.store.get_mut(&record.pod.id)
+            {
+                Arc::make_mut(held).pod = pod;
+                if let Some(node) = record.place() {
+                    self.machines.touch(node);
+                }
+            }
+        }
+    }
+}

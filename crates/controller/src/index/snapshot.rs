@@ -1,0 +1,101 @@
+//! The planner's input.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tenon_api::keys::UNREGISTERED_TAINT;
+use tenon_model::{Labels, Node, NodeState, Pod, PodSpec, Snapshot, Text};
+
+use super::Index;
+use super::kinds::implicit_namespace_labels;
+
+impl Index {
+    /// It does not depend on the order in which objects arrived. `now` tells whose protection has run out.
+    pub fn snapshot(&mut self, now: Timestamp) -> Snapshot {
+        self.snapshot_with_claims(now).0
+    }
+
+    /// A snapshot, and the name of the claim of each of its nodes.
+    pub fn snapshot_with_claims(&mut self, now: Timestamp) -> (Snapshot, Vec<Option<Text>>) {
+        self.refresh_needs();
+        let claims: Vec<_> = self.machines.claims.iter().map(|(name, _)| name.clone()).collect();
+        let mut nodes: Vec<_> = claims.iter().filter_map(|name| self.node_model(name)).collect();
+        nodes.extend(self.unclaimed_nodes());
+        let mut claims: Vec<_> = claims.into_iter().map(Some).collect();
+        claims.resize(nodes.len(), None);
+
+        let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
+        let displaced = leaving.flat_map(|node| self.pods_on(&node.name));
+        let displaced = displaced.filter(|record| record.is_reschedulable() && !record.is_protected(now));
+        let waiting = self.unbound().filter(|record| self.is_demand(record));
+        // A terminating StatefulSet pod stands for its successor.
+        let pending = waiting.chain(displaced).map(|record| Pod { terminating: false, ..record.pod.clone() }).collect();
+        let snapshot = Snapshot {
+            pools: self.pools.models.values().cloned().collect(),
+            nodes,
+            pending,
+            daemons: self.daemons(),
+            namespaces: self.namespaces(),
+            limits: self.config().limits.clone(),
+            policy: self.settings.policy,
+        };
+        (snapshot, claims)
+    }
+
+    /// A claim, joined with its Node and its pods.
+    pub fn node_model(&mut self, claim: &str) -> Option<Arc<Node>> {
+        if let Some(model) = self.machines.claim_models.get(claim) {
+            return Some(model.clone());
+        }
+        let (object, name) = (self.claim(claim)?.clone(), self.texts.text(claim));
+        let model = Arc::new(self.describe_claim(&name, &object));
+        self.machines.claim_models.insert(name, model.clone());
+        Some(model)
+    }
+
+    fn unclaimed_nodes(&mut self) -> Vec<Arc<Node>> {
+        // An unregistered Node is a claim's that has not recorded its provider ID yet, and would be counted twice.
+        let unclaimed =
+            self.machines.nodes.iter().filter(|(name, node)| {
+                self.machines.claim_name_of(name).is_none() && !node.has_taint(UNREGISTERED_TAINT)
+            });
+        let unclaimed: Vec<_> = unclaimed.map(|(name, node)| (name.clone(), node.clone())).collect();
+        let mut models = Vec::with_capacity(unclaimed.len());
+        for (name, node) in unclaimed {
+            let cached = self.machines.node_models.get(&name).cloned();
+            let model = cached.unwrap_or_else(|| Arc::new(self.describe_node(&name, &node)));
+            self.machines.node_models.insert(name, model.clone());
+            models.push(model);
+        }
+        models
+    }
+
+    /// A live pod shows what admission adds to the template, such as sidecars and default requests.
+    fn daemons(&mut self) -> Vec<Pod> {
+        let templates = self.others.daemon_sets.values().filter(|template| !template.claims_devices());
+        let templates: Vec<_> = templates.cloned().collect();
+        let daemon = |template: Arc<super::PodRecord>| {
+            let mut pod = self.resolved(&template);
+            if let Some(live) = self.newest_pod_of(&pod.id).map(|record| &record.pod) {
+                let node_affinity = pod.spec.node_affinity.clone();
+                pod.spec = Arc::new(PodSpec { node_affinity, ..PodSpec::clone(&live.spec) });
+                pod.labels = live.labels.clone();
+            }
+            Pod { blocked: None, ..pod }
+        };
+        templates.into_iter().map(daemon).collect()
+    }
+
+    fn namespaces(&self) -> BTreeMap<Text, Labels> {
+        let known = self.others.namespaces.iter().map(|(name, labels)| (name.clone(), labels.clone()));
+        let mut namespaces: BTreeMap<_, _> = known.collect();
+        // Files seldom hold the namespaces that their pods are in.
+        if self.settings.offline {
+            for name in self.all_pods().map(|record| &record.pod.id.namespace) {
+                namespaces.entry(name.clone()).or_insert_with(|| implicit_namespace_labels(name));
+            }
+        }
+        namespaces
+    }
+}
