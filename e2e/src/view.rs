@@ -6,8 +6,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
-use kube::api::{DynamicObject, WatchEvent, WatchParams};
-use serde_json::Value;
+use kube::api::{DynamicObject, ListParams, TypeMeta, WatchEvent, WatchParams};
 use tokio::sync::watch;
 
 use crate::api::resource;
@@ -160,23 +159,28 @@ pub(crate) async fn mirror(api: Api, view: watch::Sender<View>) -> Result<()> {
 
 async fn follow(api: &Api, api_version: &str, kind: &str, field: Field, view: &watch::Sender<View>) -> Result<()> {
     let objects = kube::Api::<DynamicObject>::all_with(api.client.clone(), &resource(api_version, kind));
-    let mut version = String::from("0");
+    let record = |mut object: DynamicObject, gone| -> Result<String> {
+        // A list's items do not say what they are.
+        object.types = Some(TypeMeta { api_version: api_version.into(), kind: kind.into() });
+        object.metadata.managed_fields = None;
+        let change = Change { object: serde_json::to_value(&object)?.into(), gone };
+        view.send_modify(|view| field(view).record(change));
+        Ok(object.metadata.resource_version.unwrap_or_default())
+    };
+    let list = objects.list(&ListParams::default()).await?;
+    let mut version = list.metadata.resource_version.unwrap_or_default();
+    for object in list.items {
+        record(object, false)?;
+    }
     loop {
         let mut events = std::pin::pin!(objects.watch(&WatchParams::default(), &version).await?);
         while let Some(event) = events.try_next().await.with_context(|| format!("watching {kind}s"))? {
-            let (mut object, gone) = match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
-                WatchEvent::Deleted(object) => (object, true),
-                WatchEvent::Bookmark(bookmark) => {
-                    version = bookmark.metadata.resource_version;
-                    continue;
-                }
+            version = match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => record(object, false)?,
+                WatchEvent::Deleted(object) => record(object, true)?,
+                WatchEvent::Bookmark(bookmark) => bookmark.metadata.resource_version,
                 WatchEvent::Error(status) => bail!("watching {kind}s: {status}"),
             };
-            version = object.metadata.resource_version.clone().unwrap_or_default();
-            object.metadata.managed_fields = None;
-            let object: Value = serde_json::to_value(object)?;
-            view.send_modify(|view| field(view).record(Change { object: object.into(), gone }));
         }
     }
 }

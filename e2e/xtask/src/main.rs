@@ -46,6 +46,8 @@ fn test(arguments: &[&str]) -> io::Result<()> {
         .args(["test", "--workspace", "--no-fail-fast"])
         .args(arguments)
         .env("RUST_TEST_THREADS", threads)
+        // A returned error says what failed. Its backtrace would only bury the daemon's log.
+        .env("RUST_LIB_BACKTRACE", "0")
         .env("AWS_EC2_METADATA_DISABLED", "true"))
 }
 
