@@ -68,6 +68,7 @@ pub enum Specialty {
     Ordinary,
     Burstable,
     Metal,
+    /// Has GPUs or the like, whether or not it is metal too.
     Accelerated,
 }
 

@@ -1,1 +1,37 @@
-//! Decides which nodes to buy, says why, and checks the result.
+//! Decides which nodes to buy for pending pods, says why where it cannot, and checks the result.
+//!
+//! [`plan`] is a deterministic function of a snapshot. It compiles the snapshot into integers (`problem`), builds up a
+//! `fleet` in the order that `provision` gives, and writes it out (`report`). [`check`] states the rules a second
+//! time, plainly, and shares no code with the rest.
+
+mod check;
+mod fleet;
+mod headroom;
+mod launch;
+mod ledger;
+mod order;
+mod pack;
+mod problem;
+mod provision;
+mod quota;
+mod report;
+mod scatter;
+mod spare;
+mod squeeze;
+mod substitutes;
+mod why;
+
+use tenon_model::{Plan, Snapshot};
+
+pub use check::{Violation, check};
+
+pub fn plan(snapshot: &Snapshot) -> Plan {
+    if snapshot.pending.is_empty() {
+        return Plan::default();
+    }
+    let problem = problem::Problem::compile(snapshot);
+    let bookings = spare::bookings(&problem);
+    let (mut fleet, steps) = provision::provision(&problem, &bookings);
+    fleet.downsize();
+    report::report(fleet, &steps, &bookings)
+}

@@ -1,0 +1,164 @@
+//! What must hold for a launch whichever of its machines the cloud picks.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tenon_model::labels::{INITIALIZED, REGISTERED};
+use tenon_model::{Choice, Launch, MinValuesPolicy, Node, NodeState, Plan, Pod, Pool, Snapshot, Target, Usage};
+
+use super::stage::{self, Used};
+
+/// Returns the node that each launch's first choice would become.
+pub fn check(
+    snapshot: &Snapshot,
+    plan: &Plan,
+    placed: &[(&Pod, Target)],
+    report: &mut impl FnMut(Option<Target>, String),
+) -> Vec<Node> {
+    let mut pods_of = vec![Vec::new(); plan.launches.len()];
+    for &(pod, target) in placed {
+        if let Target::Launch(index) = target
+            && let Some(pods) = pods_of.get_mut(index)
+        {
+            pods.push(pod);
+        }
+    }
+    let mut used: FxHashMap<Option<&str>, Usage> = FxHashMap::default();
+    let mut nodes = Vec::new();
+    for (index, (launch, pods)) in plan.launches.iter().zip(pods_of).enumerate() {
+        let mut report = |problem: String| report(Some(Target::Launch(index)), format!("{} {problem}", launch.name));
+        let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == launch.pool && pool.unusable.is_none()) else {
+            report(format!("is from {}, which is not a usable pool", launch.pool));
+            nodes.push(Node::default());
+            continue;
+        };
+        let node = node(pool, launch);
+        if let Err(problem) =
+            describes_itself(launch, &node, &pods).and_then(|()| machines_will_do(snapshot, pool, launch, &pods))
+        {
+            report(problem);
+        }
+        if !launch.min_values_relaxed
+            || snapshot.policy.min_values == MinValuesPolicy::Strict
+                && pool.limits.is_empty()
+                && snapshot.limits.is_empty()
+        {
+            spans_min_values(pool, launch).unwrap_or_else(&mut report);
+        }
+        for (scope, limits) in [(Some(&*pool.name), &pool.limits), (None, &snapshot.limits)] {
+            if !limits.is_empty() {
+                let mut worst = Usage::default();
+                machines(launch).for_each(|machine| worst.raise_to(&machine.instance_type.usage(machine.offering())));
+                let used = used.entry(scope).or_insert_with(|| snapshot.usage(scope));
+                match limits.excess(used, &worst) {
+                    Some(excess) => report(format!("could pass the limit of {excess}")),
+                    None => used.add(&worst),
+                }
+            }
+        }
+        nodes.push(node);
+    }
+    nodes
+}
+
+fn machines(launch: &Launch) -> impl Iterator<Item = &Choice> {
+    std::iter::once(&launch.choice).chain(&launch.alternatives)
+}
+
+fn node(pool: &Pool, launch: &Launch) -> Node {
+    let (instance_type, offering) = (&launch.choice.instance_type, launch.choice.offering());
+    let mut labels = launch.custom_labels.clone();
+    labels.extend(pool.labels.clone());
+    labels.extend(instance_type.labels_with(offering));
+    labels.extend([REGISTERED, INITIALIZED].map(|key| (key.into(), "true".into())));
+    Node {
+        name: format!("(new) {}", launch.name).into(),
+        pool: Some(pool.name.clone()),
+        state: NodeState::Arriving,
+        labels,
+        taints: pool.taints_for(&offering.capacity_type).cloned().collect(),
+        allocatable: instance_type.allocatable.clone(),
+        attach_limits: instance_type.attach_limits.clone(),
+        ..Node::default()
+    }
+}
+
+fn describes_itself(launch: &Launch, node: &Node, pods: &[&Pod]) -> Result<(), String> {
+    if pods.is_empty() || !pods.iter().map(|pod| &pod.id).eq(&launch.pods) {
+        return Err("has no pods, or lists others than are placed on it".into());
+    }
+    if let Some(pod) = pods.iter().find(|pod| pod.blocked.is_some()) {
+        return Err(format!("is for {}, for which nothing may be bought", pod.id));
+    }
+    let mislabelled = launch.labels.iter().any(|(key, value)| node.label(key) != Some(value));
+    if mislabelled || launch.taints != node.taints {
+        Err("lists labels or taints that its node would not have".into())
+    } else {
+        Ok(())
+    }
+}
+
+fn machines_will_do(snapshot: &Snapshot, pool: &Pool, launch: &Launch, pods: &[&Pod]) -> Result<(), String> {
+    let custom = |key: &str| launch.custom_labels.get(key).map(|value| &**value);
+    if let Some(unmet) =
+        pool.requirements.iter().find(|each| pool.is_custom(&each.key) && !each.admits(custom(&each.key)))
+    {
+        return Err(format!("does not meet its pool's {unmet}"));
+    }
+    let mut used = Used::default();
+    pods.iter().for_each(|pod| used.add(&pod.spec));
+    let mut seen = FxHashSet::default();
+    let choosy = |pod: &&&Pod| {
+        !pod.spec.node_selector.is_empty() || pod.spec.node_affinity.is_some() || !pod.spec.volume_reach.is_empty()
+    };
+    let spot_matters = !pool.spot_taints.is_empty();
+    let distinct: Vec<_> =
+        pods.iter().filter(|pod| (spot_matters || choosy(pod)) && seen.insert(Arc::as_ptr(&pod.spec))).collect();
+
+    // DaemonSets rarely differ between machines, so their sum is kept until they do.
+    let (mut daemons, mut total) = (None, Used::default());
+    for machine in machines(launch) {
+        let (instance_type, offering) = (&machine.instance_type, machine.offering());
+        let name = || format!("{} {} in {}", offering.capacity_type, instance_type.name, offering.zone);
+        if !offering.available || !pool.allows(&pool.requirements, instance_type, offering) {
+            return Err(format!("may become {}, which its pool cannot buy", name()));
+        }
+        let label = |key: &str| match key {
+            REGISTERED | INITIALIZED => Some("true"),
+            tenon_model::labels::HOSTNAME | tenon_model::labels::NODE_NAME => Some("(new)"),
+            _ => pool.label(instance_type, offering, key).map(|value| &**value).or_else(|| custom(key)),
+        };
+        let suits = |pod: &Pod| stage::suits(&pod.spec, pool.taints_for(&offering.capacity_type), label);
+        if let Some((pod, problem)) = distinct.iter().find_map(|pod| Some((pod, suits(pod).err()?))) {
+            return Err(format!("may become {}, where {} {problem}", name(), pod.id));
+        }
+        let running: Vec<bool> = snapshot.daemons.iter().map(|daemon| suits(daemon).is_ok()).collect();
+        if daemons.as_ref() != Some(&running) {
+            total = used.clone();
+            snapshot
+                .daemons
+                .iter()
+                .zip(&running)
+                .filter(|(_, runs)| **runs)
+                .for_each(|(daemon, _)| total.add(&daemon.spec));
+            daemons = Some(running);
+        }
+        if let Some(short) = total.overflow(&used, &instance_type.allocatable, &instance_type.attach_limits) {
+            return Err(format!("may become {}, which has too little {short}", name()));
+        }
+    }
+    Ok(())
+}
+
+fn spans_min_values(pool: &Pool, launch: &Launch) -> Result<(), String> {
+    for wanted in &pool.min_values {
+        let types = machines(launch).map(|machine| &machine.instance_type);
+        let values =
+            types.flat_map(|each| each.offerings.iter().filter_map(|offering| pool.label(each, offering, &wanted.key)));
+        let found = values.collect::<FxHashSet<_>>().len();
+        if found < wanted.count {
+            return Err(format!("spans {found} values of {}, where minValues is {}", wanted.key, wanted.count));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! What the limits of each pool, and those over all pools, still allow.
+
+use tenon_model::{Limits, Quantity, Snapshot, Text};
+
+use crate::problem::shelf::Item;
+use crate::problem::template::Template;
+
+#[derive(Clone)]
+enum Measure {
+    Capacity(Text),
+    Nodes,
+    Cost,
+}
+
+/// Prices are counted in millionths of millionths, so that what is charged can be refunded exactly.
+const COST_UNITS: f64 = 1e12;
+
+#[derive(Clone)]
+struct Allowance {
+    /// `None` for a limit over all pools.
+    pool: Option<usize>,
+    measure: Measure,
+    left: i128,
+}
+
+#[derive(Clone)]
+pub struct Headroom(Vec<Allowance>);
+
+fn exact(quantity: Quantity) -> i128 {
+    // Thousandths run out at about nine petabytes.
+    if quantity.milli() == i64::MAX { i128::from(quantity.units()) * 1000 } else { quantity.milli().into() }
+}
+
+impl Allowance {
+    fn charge(&self, template: &Template, item: Item) -> i128 {
+        match &self.measure {
+            _ if self.pool.is_some_and(|pool| pool != template.pool_index) => 0,
+            Measure::Capacity(name) => exact(template.shelf.instance_type(item).capacity.get(name)),
+            Measure::Nodes => 1,
+            Measure::Cost => (template.shelf.offering(item).price * COST_UNITS).round() as i128,
+        }
+    }
+}
+
+impl Headroom {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let pools =
+            snapshot.pools.iter().enumerate().map(|(index, pool)| (Some(index), Some(&*pool.name), &pool.limits));
+        let mut allowances = Vec::new();
+        for (pool, name, limits) in
+            pools.chain([(None, None, &snapshot.limits)]).filter(|(.., limits)| !limits.is_empty())
+        {
+            let used = snapshot.usage(name);
+            let mut allow = |measure, left| allowances.push(Allowance { pool, measure, left });
+            for (name, limit) in limits.capacity.iter() {
+                allow(Measure::Capacity(name.clone()), exact(limit) - exact(used.capacity.get(name)));
+            }
+            if let Some(limit) = limits.nodes {
+                allow(Measure::Nodes, i128::from(limit) - i128::from(used.nodes));
+            }
+            if let Some(limit) = limits.hourly_cost {
+                allow(Measure::Cost, ((limit - used.hourly_cost + Limits::COST_TOLERANCE / 2.0) * COST_UNITS) as i128);
+            }
+        }
+        Self(allowances)
+    }
+
+    pub fn is_unlimited(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn allows(&self, template: &Template, item: Item) -> bool {
+        self.allows_swap(template, None, item, 1)
+    }
+
+    /// Whether `item` may take the place of `held`, using at most one part in `shares` of what is left.
+    pub fn allows_swap(&self, template: &Template, held: Option<Item>, item: Item, shares: usize) -> bool {
+        self.0.iter().all(|allowance| {
+            let more = allowance.charge(template, item) - held.map_or(0, |held| allowance.charge(template, held));
+            more <= 0 || more.saturating_mul(shares as i128) <= allowance.left
+        })
+    }
+
+    /// Charges for `count` machines; a negative count refunds.
+    pub fn charge(&mut self, template: &Template, item: Item, count: i32) {
+        for allowance in &mut self.0 {
+            allowance.left = allowance.left.saturating_sub(allowance.charge(template, item) * i128::from(count));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Keeps a workload from having most of its replicas on one new node, where moving or trading pods is enough.
+
+use crate::fleet::{Fleet, HostId};
+use crate::ledger::Judge;
+use crate::problem::classes::ClassId;
+
+/// Other nodes that are tried for one pod.
+const MOST_TRIED: usize = 24;
+
+impl Fleet<'_> {
+    pub fn scatter(&mut self) {
+        let problem = self.problem;
+        let hosts: Vec<HostId> = self.purchases().map(|(host, _)| host).collect();
+        for (position, &host) in hosts.iter().enumerate() {
+            for (class, _) in self.hosts[host].tenants.clone() {
+                let others = hosts.iter().cycle().skip(position + 1).take((hosts.len() - 1).min(MOST_TRIED));
+                for &other in others {
+                    while self.replicas(class, host) > problem.cohort_of(class).half && self.trade(class, host, other) {
+                    }
+                }
+            }
+        }
+    }
+
+    /// The pods of the class's workload on the host.
+    fn replicas(&self, class: ClassId, host: HostId) -> u32 {
+        let workload = |class| self.problem.cohort_of(class).workload;
+        self.hosts[host]
+            .tenants
+            .iter()
+            .filter(|(other, _)| workload(*other) == workload(class))
+            .map(|(_, count)| count)
+            .sum()
+    }
+
+    fn welcomes(&self, class: ClassId, host: HostId) -> bool {
+        self.problem.bonds(class).next().is_none() && self.replicas(class, host) < self.problem.cohort_of(class).half
+    }
+
+    /// Moves one pod of the class to `to`, alone or for one pod of another workload.
+    fn trade(&mut self, class: ClassId, from: HostId, to: HostId) -> bool {
+        let problem = self.problem;
+        let lane = |host: HostId| self.hosts[host].purchase.map(|purchase| &problem.lanes[purchase.lane]);
+        // Moving must not undo what weights, minValues or special types decided.
+        let kind = |host| {
+            lane(host)
+                .map(|lane| (lane.weight, lane.specialty, problem.templates[lane.template].pool.min_values.is_empty()))
+        };
+        let comparable = kind(from) == kind(to)
+            && (lane(from).map(|lane| lane.site) == lane(to).map(|lane| lane.site)
+                || kind(to).is_some_and(|kind| kind.2));
+        if !comparable
+            || !self.welcomes(class, to)
+            || self.hosts[from].tenants.iter().map(|(_, count)| count).sum::<u32>() < 2
+        {
+            return false;
+        }
+        self.take(class, from, 1);
+        let pods = |fleet: &Self| fleet.hosts[to].tenants.iter().map(|&(_, count)| i64::from(count)).sum::<i64>();
+        let daemons = self.hosts[to].purchase.map_or(0, |purchase| problem.lanes[purchase.lane].daemons.len() as i64);
+        if pods(self) + daemons < crate::pack::USUAL_PODS && self.room(class, to, Judge::Quota) > 0 {
+            self.put(class, to, 1);
+            return true;
+        }
+        for (other, _) in self.hosts[to].tenants.clone() {
+            let fits = crate::problem::amounts::fits(&problem.classes[other].need, &self.hosts[from].free);
+            if !fits
+                || !self.welcomes(other, from)
+                || problem.cohort_of(other).workload == problem.cohort_of(class).workload
+            {
+                continue;
+            }
+            self.take(other, to, 1);
+            if self.room(class, to, Judge::Quota) > 0 {
+                self.put(class, to, 1);
+                if self.room(other, from, Judge::Quota) > 0 {
+                    self.put(other, from, 1);
+                    return true;
+                }
+                self.take(class, to, 1);
+            }
+            self.put(other, to, 1);
+        }
+        self.put(class, from, 1);
+        false
+    }
+}

@@ -1,0 +1,137 @@
+//! The slow, thorough way to place one pod: on any machine at all, or by enlarging a node that is already planned.
+//!
+//! It serves what the packer leaves: pods at the edge of a limit, pods that must share a node, awkward `minValues`.
+
+use std::cmp::Reverse;
+
+use tenon_model::Specialty;
+
+use crate::fleet::{Fleet, HostId, Purchase};
+use crate::ledger::Judge;
+use crate::problem::amounts;
+use crate::problem::classes::ClassId;
+use crate::problem::lanes::LaneId;
+
+struct Way {
+    /// The node to enlarge, or `None` for a new one.
+    host: Option<HostId>,
+    purchase: Purchase,
+    rank: (Reverse<u32>, Specialty),
+    extra_cost: f64,
+}
+
+impl Fleet<'_> {
+    /// Places waiting pods of `classes` in pools of at least this weight, until no more can be.
+    ///
+    /// Within a priority they take turns, so pods that must share nodes arrive together. Returns whether any was placed.
+    pub fn squeeze(&mut self, classes: &[ClassId], weight: u32, judge: Judge) -> bool {
+        let problem = self.problem;
+        let priority = |class: ClassId| problem.cohort_of(class).sample.spec.priority;
+        let mut progress = false;
+        for band in classes.chunk_by(|&a, &b| priority(a) == priority(b)) {
+            let mut active: Vec<ClassId> = band.to_vec();
+            // Sizes that found no way, for classes that only size and filter can stop.
+            let mut too_large: Vec<ClassId> = Vec::new();
+            loop {
+                let mut placed = false;
+                active.retain(|&id| {
+                    let class = &problem.classes[id];
+                    let as_large = |&other: &ClassId| {
+                        let other = &problem.classes[other];
+                        other.rules.filter == class.rules.filter && amounts::fits(&other.need, &class.need)
+                    };
+                    if self.waiting[id] == 0 || too_large.iter().rev().take(32).any(as_large) {
+                        return false;
+                    }
+                    let found = self.squeeze_one(id, weight, judge);
+                    placed |= found;
+                    if !found && class.watches().next().is_none() {
+                        too_large.push(id);
+                    }
+                    // Other pods may yet open the way for one that watches them.
+                    found || class.watches().next().is_some()
+                });
+                progress |= placed;
+                if !placed {
+                    break;
+                }
+            }
+        }
+        progress
+    }
+
+    fn squeeze_one(&mut self, class: ClassId, weight: u32, judge: Judge) -> bool {
+        let problem = self.problem;
+        let usable =
+            |lane: &LaneId| problem.lanes[*lane].weight >= weight && problem.admits(problem.lanes[*lane].site, class);
+        let lanes: Vec<LaneId> = (0..problem.lanes.len()).filter(usable).collect();
+        if lanes.is_empty() {
+            return false;
+        }
+        let mut ways: Vec<Way> = lanes.iter().filter_map(|&lane| self.new_node(class, lane, judge)).collect();
+        let planned: Vec<_> =
+            self.purchases().filter(|(_, purchase)| problem.lanes[purchase.lane].weight >= weight).collect();
+        for (host, held) in planned {
+            ways.extend(self.enlarged(class, host, held, judge));
+        }
+        let crowding = |way: &Way| (way.host.is_none(), self.zones.get(problem.lanes[way.purchase.lane].zone));
+        let best = ways.into_iter().min_by(|a, b| {
+            a.rank.cmp(&b.rank).then(a.extra_cost.total_cmp(&b.extra_cost)).then(crowding(a).cmp(&crowding(b)))
+        });
+        match best {
+            Some(Way { host: Some(host), purchase, .. }) => {
+                self.exchange(host, purchase);
+                self.put(class, host, 1);
+            }
+            Some(Way { purchase, .. }) => drop(self.buy(purchase, &[(class, 1)])),
+            None => return false,
+        }
+        true
+    }
+
+    fn new_node(&mut self, id: ClassId, lane: LaneId, judge: Judge) -> Option<Way> {
+        let (class, machines) = (&self.problem.classes[id], &self.problem.lanes[lane]);
+        self.imagine(lane, |fleet, place| fleet.ledger.room(class, place, judge)).ok()?;
+        let mut purchases = machines.offers.holding(&class.need).map(|(offer, _)| Purchase { lane, offer });
+        let purchase = purchases.find(|&purchase| self.affords(purchase))?;
+        let (rank, extra_cost) = ((Reverse(machines.weight), machines.specialty), self.problem.offer(purchase).price);
+        self.forbidding_min_values(lane, &[(id, 1)]).is_none().then_some(Way { host: None, purchase, rank, extra_cost })
+    }
+
+    fn enlarged(&self, id: ClassId, host: HostId, held: Purchase, judge: Judge) -> Option<Way> {
+        let problem = self.problem;
+        let (class, lane, machine) = (&problem.classes[id], &problem.lanes[held.lane], problem.offer(held));
+        if !problem.lanes_of[lane.template].clone().any(|other| problem.admits(problem.lanes[other].site, id)) {
+            return None;
+        }
+        let mut tenants = self.hosts[host].tenants.clone();
+        let lanes = self.stand_in_lanes(held.lane, &tenants);
+        tenants.push((id, 1));
+        let need = problem.need_of(&tenants);
+        let way = |other: LaneId| {
+            let machines = &problem.lanes[other];
+            let place = crate::ledger::Place { site: machines.site, host };
+            if !problem.admits(machines.site, id) || self.ledger.room(class, place, judge).is_err() {
+                return None;
+            }
+            let within_limits =
+                |item| self.headroom.allows_swap(problem.template_of(other), Some(machine.item), item, 1);
+            let (offer, larger) = machines.offers.holding(&need).find(|(_, offer)| within_limits(offer.item))?;
+            let purchase = Purchase { lane: other, offer };
+            // Spare room on a special machine is there for anyone, but it is not enlarged lightly.
+            let specialty = if larger.price <= machine.price && other == held.lane {
+                Specialty::Ordinary
+            } else {
+                machines.specialty
+            };
+            let way = Way {
+                host: Some(host),
+                purchase,
+                rank: (Reverse(lane.weight), specialty),
+                extra_cost: (larger.price - machine.price).max(0.0),
+            };
+            self.forbidding_min_values(other, &tenants).is_none().then_some(way)
+        };
+        lanes.into_iter().filter_map(way).min_by(|a, b| a.rank.cmp(&b.rank).then(a.extra_cost.total_cmp(&b.extra_cost)))
+    }
+}
