@@ -1,3 +1,39 @@
 //! The index of the cluster and the loops that act on it.
+//!
+//! Watches fold each change into one shared state and wake the loops that it concerns. Provisioning turns pending pods
+//! into claims; each claim's lifecycle buys, registers and in the end removes its node; steering opens new nodes to
+//! their pods; and three more loops remove empty nodes, collect garbage and keep statuses. A loop decides under the
+//! state's lock, acts outside it, and folds the replies back in.
 
+mod client;
+mod clock;
+mod collect;
+mod context;
+mod controller;
+mod disrupt;
+mod endpoints;
+mod error;
+mod events;
+#[cfg(test)]
+mod fixtures;
 pub mod index;
+mod lifecycle;
+mod metrics;
+mod objects;
+mod observe;
+mod pace;
+mod provision;
+mod queue;
+mod requests;
+mod state;
+mod status;
+mod steer;
+mod watch;
+
+pub use client::limited_client;
+pub use clock::Clock;
+pub use context::Settings;
+pub use controller::{Controller, Parts};
+pub use endpoints::{serve_metrics, serve_probes};
+pub use metrics::Metrics;
+pub use provision::BatchWindow;

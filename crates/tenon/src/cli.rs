@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{BadInput, crds};
+use crate::{BadInput, crds, run};
 
 const BAD_INPUT: u8 = 2;
 
@@ -13,12 +13,15 @@ const BAD_INPUT: u8 = 2;
 #[derive(Parser)]
 #[command(name = "tenon", version)]
 enum Command {
+    /// Launch nodes for pending pods and remove empty ones, until stopped
+    Run(Box<run::RunArgs>),
     /// Print the custom resource definitions, for `kubectl apply --server-side -f -`
     Crds,
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Run(args) => run::run(*args).map(|()| ExitCode::SUCCESS),
         Command::Crds => crds::print().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

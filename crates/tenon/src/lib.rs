@@ -3,6 +3,7 @@
 mod cli;
 mod crds;
 mod output;
+mod run;
 pub mod setup;
 
 pub use cli::main;

@@ -1,0 +1,133 @@
+//! What every loop is given, and the writes that they have in common.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use kube::ResourceExt;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tenon_api::{Conditioned, NodeClaim, Verdict};
+use tenon_cloud::{Cloud, Config};
+use tenon_model::Policy;
+use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL};
+use tokio::sync::watch;
+
+use crate::clock::Clock;
+use crate::error::Result;
+use crate::events::Events;
+use crate::metrics::Metrics;
+use crate::objects::{label, uid};
+use crate::provision::BatchWindow;
+use crate::requests::{Requests, path_of};
+use crate::state::{Alarms, State};
+use crate::watch::{Update, Watched};
+
+pub struct Settings {
+    pub config: Config,
+    pub policy: Policy,
+    /// Whether NodeOverlays apply.
+    pub overlays: bool,
+    pub batch: BatchWindow,
+    pub launch_timeout: Duration,
+    pub registration_timeout: Duration,
+}
+
+pub(crate) struct Context {
+    pub api: Requests,
+    pub cloud: Cloud,
+    pub clock: Clock,
+    pub events: Events,
+    pub metrics: Metrics,
+    pub settings: Settings,
+    pub alarms: Arc<Alarms>,
+    /// The kinds whose first list has not arrived.
+    pub unsynced: watch::Sender<Vec<&'static str>>,
+    pub state: Mutex<State>,
+}
+
+impl Context {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn mark_synced(&self, kind: &str) {
+        self.unsynced.send_modify(|kinds| kinds.retain(|unsynced| *unsynced != kind));
+    }
+
+    /// Takes in a reply at once, so that no loop acts on what it replaced while the watch catches up.
+    pub fn observe<K: Watched>(&self, object: K) {
+        K::fold(&mut self.state(), Update::Apply(object));
+    }
+
+    /// A merge patch that holds only for the version of the object that it was made from.
+    pub async fn patch<K: Watched>(&self, object: &K, patch: Value) -> Result<K> {
+        self.patch_at(&path_of(object), object, patch).await
+    }
+
+    /// Writes the status that `edit` leaves, unless it is the one that is there.
+    pub async fn edit_status<K: Watched + Serialize>(&self, object: &K, edit: impl FnOnce(&mut K)) -> Result<()> {
+        let mut edited = object.clone();
+        edit(&mut edited);
+        let (old, new) = (json!(object)["status"].take(), json!(edited)["status"].take());
+        if old != new {
+            let path = format!("{}/status", path_of(object));
+            self.patch_at(&path, object, json!({"status": merge_patch(&old, new)})).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn set_condition(&self, claim: &NodeClaim, condition: &str, verdict: Verdict) -> Result<()> {
+        let now = self.clock.now();
+        self.edit_status(claim, |claim| _ = claim.set_condition(condition, verdict, now)).await
+    }
+
+    /// Returns the object if finalizers keep it.
+    pub async fn delete<K: Watched>(&self, object: &K) -> Result<Option<K>> {
+        let reply: Option<Value> = self.api.delete(&path_of(object), uid(object), None).await?;
+        let kept = reply.filter(|reply| reply["kind"] != "Status").and_then(|reply| K::deserialize(reply).ok());
+        Ok(kept.inspect(|kept| self.observe(kept.clone())))
+    }
+
+    pub async fn delete_claim(&self, claim: &NodeClaim, reason: &str) -> Result<()> {
+        self.delete(claim).await?;
+        let series = [reason, label(claim, NODE_POOL), label(claim, CAPACITY_TYPE)];
+        self.metrics.claims_disrupted.with_label_values(&series).inc();
+        tracing::info!(claim = claim.name_any(), reason, "deleting");
+        Ok(())
+    }
+
+    async fn patch_at<K: Watched>(&self, path: &str, object: &K, mut patch: Value) -> Result<K> {
+        patch["metadata"]["resourceVersion"] = object.resource_version().into();
+        let patched: K = self.api.patch(path, &patch).await?;
+        self.observe(patched.clone());
+        Ok(patched)
+    }
+}
+
+/// The merge patch that turns `old` into `new`.
+fn merge_patch(old: &Value, new: Value) -> Value {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+            let removed: Vec<_> = removed.collect();
+            let kept = new.into_iter().map(|(key, value)| {
+                let patch = merge_patch(old.get(&key).unwrap_or(&Value::Null), value);
+                (key, patch)
+            });
+            kept.chain(removed).collect()
+        }
+        (_, new) => new,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_patch_removes_what_has_gone() {
+        let old = json!({"nodes": 1, "resources": {"cpu": "4", "nvidia.com/gpu": "1"}});
+        let new = json!({"nodes": 0, "resources": {"cpu": "0"}});
+        assert_eq!(merge_patch(&old, new), json!({"nodes": 0, "resources": {"cpu": "0", "nvidia.com/gpu": null}}));
+    }
+}

@@ -1,0 +1,169 @@
+//! Starting and stopping the loops.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
+use tenon_cloud::Cloud;
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::task::JoinSet;
+
+use crate::clock::Clock;
+use crate::collect::Collector;
+use crate::context::{Context, Settings};
+use crate::disrupt::Emptiness;
+use crate::events::Events;
+use crate::index::{self, Index};
+use crate::lifecycle::{Key, Lifecycle};
+use crate::metrics::Metrics;
+use crate::observe::offer_changed;
+use crate::provision::{Deployment, Provisioner, ReplicaSet};
+use crate::queue::{Worker, joined, repeat, serve};
+use crate::requests::Requests;
+use crate::state::{Alarms, State};
+use crate::status::Status;
+use crate::steer::{Steered, Steering, let_go};
+use crate::watch::{Watched, follow};
+
+/// Within the 30 seconds that a pod is given by default.
+const SHUTDOWN: Duration = Duration::from_secs(20);
+
+/// Everything that the loops take from outside.
+pub struct Parts {
+    pub client: kube::Client,
+    pub cloud: Cloud,
+    pub clock: Clock,
+    pub random: fastrand::Rng,
+    pub metrics: Metrics,
+    pub settings: Settings,
+}
+
+pub struct Controller {
+    context: Arc<Context>,
+    random: fastrand::Rng,
+    woken: mpsc::UnboundedReceiver<Key>,
+    /// The watches, and what else runs from the start to the very end.
+    background: Vec<BoxFuture<'static, ()>>,
+}
+
+impl Controller {
+    pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
+        let (lifecycle, woken) = mpsc::unbounded_channel();
+        let [provision, steer, emptiness, status] = std::array::from_fn(|_| Notify::new());
+        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status });
+        let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
+        let index = Index::new(index::Settings { config, policy: settings.policy, identities, offline: false });
+        let state =
+            Mutex::new(State::new(index, alarms.clone(), clock.clone(), Steered::new(metrics.steered_pods.clone())));
+        let api = Requests(client);
+        let (events, writer) = Events::new(api.clone(), clock.clone());
+        let unsynced = watch::Sender::new(vec![cloud.identity().class_kind]);
+        let context = Arc::new(Context { api, cloud, clock, events, metrics, settings, alarms, unsynced, state });
+
+        let background = vec![writer.boxed(), follow_cloud(context.clone()).boxed()];
+        let mut controller = Self { context, random, woken, background };
+        controller.watch::<NodePool>("NodePool");
+        controller.watch::<NodeClaim>("NodeClaim");
+        if controller.context.settings.overlays {
+            controller.watch::<NodeOverlay>("NodeOverlay");
+        }
+        controller.watch::<slim::Node>("Node");
+        controller.watch::<slim::Pod>("Pod");
+        controller.watch::<slim::DaemonSet>("DaemonSet");
+        controller.watch::<slim::Namespace>("Namespace");
+        controller.watch::<slim::PersistentVolumeClaim>("PersistentVolumeClaim");
+        controller.watch::<slim::PersistentVolume>("PersistentVolume");
+        controller.watch::<slim::StorageClass>("StorageClass");
+        controller.watch::<slim::CsiNode>("CSINode");
+        controller.watch::<slim::RuntimeClass>("RuntimeClass");
+        controller.watch::<slim::VolumeAttachment>("VolumeAttachment");
+        controller.watch::<Deployment>("Deployment");
+        controller.watch::<ReplicaSet>("ReplicaSet");
+        controller
+    }
+
+    /// The kinds whose first list has not arrived. Nothing acts until there are none.
+    pub fn unsynced(&self) -> watch::Receiver<Vec<&'static str>> {
+        self.context.unsynced.subscribe()
+    }
+
+    /// Runs until `stop`, and then lifts its holds and clears its nominations.
+    pub async fn run(self, stop: impl Future<Output = ()>) {
+        let mut unsynced = self.unsynced();
+        let Self { context, random, woken, background } = self;
+        let mut background: JoinSet<()> = background.into_iter().collect();
+        let mut loops = JoinSet::new();
+        let act = async {
+            unsynced.wait_for(Vec::is_empty).await.ok();
+            context.metrics.synced.set(1);
+            tracing::info!("synced");
+            let shared = context.clone();
+            loops.spawn(serve(woken, move |key| Lifecycle::new(shared.clone(), key.clone())));
+            loops.spawn(keep(&context, Provisioner::new(context.clone(), random), "provisioning", |on| &on.provision));
+            loops.spawn(keep(&context, Steering::new(context.clone()), "steering", |on| &on.steer));
+            loops.spawn(keep(&context, Emptiness::new(context.clone()), "emptiness", |on| &on.emptiness));
+            loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
+            let collector = Collector(context.clone());
+            loops.spawn(async { repeat(collector, "garbage collection", &Notify::new()).await });
+            loops.join_next().await
+        };
+        // No task ends but by a panic.
+        tokio::select! {
+            () = stop => {}
+            Some(ended) = act => joined(ended),
+            Some(ended) = background.join_next() => joined(ended),
+        }
+        tracing::info!("stopping");
+        let acted = !loops.is_empty();
+        loops.shutdown().await;
+        if acted && tokio::time::timeout(SHUTDOWN, let_go(&context)).await.is_err() {
+            tracing::error!("ran out of time to lift holds and clear nominations; the next start will do it");
+        }
+    }
+
+    fn watch<K: Watched>(&mut self, kind: &'static str) {
+        let context = self.context.clone();
+        context.unsynced.send_modify(|kinds| kinds.push(kind));
+        self.background.push(async move { follow::<K>(&context, kind).await }.boxed());
+    }
+}
+
+fn keep<W: Worker>(
+    context: &Context,
+    worker: W,
+    name: &'static str,
+    alarm: fn(&Alarms) -> &Notify,
+) -> impl Future<Output = ()> + use<W> {
+    let alarms = context.alarms.clone();
+    async move { repeat(worker, name, alarm(&alarms)).await }
+}
+
+/// Feeds the index with the cloud's node classes and stock-outs.
+async fn follow_cloud(context: Arc<Context>) {
+    let (cloud, identity) = (&context.cloud, context.cloud.identity());
+    let (mut classes, mut sold_out) = (cloud.classes(), cloud.sold_out());
+    let follow_classes = async {
+        loop {
+            if let Some(classes) = classes.borrow_and_update().clone() {
+                let state = &mut context.state();
+                let change = state.index.set_node_classes(identity, classes);
+                offer_changed(state, &change);
+                context.mark_synced(identity.class_kind);
+            }
+            if classes.changed().await.is_err() {
+                return;
+            }
+        }
+    };
+    let follow_sold_out = async {
+        while sold_out.changed().await.is_ok() {
+            let offerings = sold_out.borrow_and_update().clone();
+            let state = &mut context.state();
+            let change = state.index.set_sold_out(offerings);
+            offer_changed(state, &change);
+        }
+    };
+    tokio::join!(cloud.run(), follow_classes, follow_sold_out);
+}

@@ -1,0 +1,58 @@
+//! Removing a node in steps that can be undone: taint it, look again, and only then delete its claim.
+
+use std::time::Duration;
+
+use kube::ResourceExt;
+use serde::Deserialize;
+use serde_json::json;
+use tenon_api::conditions::DISRUPTION_REASON;
+use tenon_api::{Conditioned, NodeClaim, Verdict, keys, slim};
+
+use super::{is_protected, wanted};
+use crate::context::Context;
+use crate::error::Result;
+use crate::events::Subject;
+use crate::objects::taints_when_disrupted;
+use crate::requests::path_of;
+
+/// Time for a binding that the scheduler chose before it saw the taint to arrive.
+const SETTLE: Duration = Duration::from_secs(1);
+
+#[derive(Deserialize)]
+struct Pods {
+    items: Vec<slim::Pod>,
+}
+
+pub(super) async fn remove_if_empty(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<()> {
+    context.patch(node, json!({"spec": {"taints": taints_when_disrupted(node, true)}})).await?;
+    tokio::time::sleep(SETTLE).await;
+
+    let name = node.name_any();
+    let node: slim::Node = context.api.get(&path_of(node)).await?;
+    let pods: Pods = context.api.get(&format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{name}")).await?;
+    let pods: Vec<_> = pods.items.iter().filter(|pod| !pod.has_ended()).map(slim::Pod::facts).collect();
+    let is_wanted = wanted(&context.state()).is_none_or(|wanted| wanted.contains(&*claim.name_any()));
+    if is_wanted
+        || pods.iter().any(|pod| pod.is_reschedulable())
+        || is_protected(&node, pods.iter(), context.clock.now())
+    {
+        tracing::info!(node = name, "keeping a node that is needed after all");
+        return undo(context, claim, &node).await;
+    }
+
+    context.set_condition(claim, DISRUPTION_REASON, Verdict::true_because("Empty", "the node holds no pods")).await?;
+    context.delete_claim(claim, "empty").await?;
+    context.metrics.disruption_decisions.with_label_values(&["delete", "empty", "empty"]).inc();
+    for subject in [Subject::of(&node), Subject::of(claim)] {
+        context.events.publish(subject.normal("DisruptionTerminating", "Disrupting: Empty"));
+    }
+    Ok(())
+}
+
+pub(super) async fn undo(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<()> {
+    if node.has_taint(keys::DISRUPTED_TAINT) {
+        context.patch(node, json!({"spec": {"taints": taints_when_disrupted(node, false)}})).await?;
+    }
+    let now = context.clock.now();
+    context.edit_status(claim, |claim| _ = claim.clear_condition(DISRUPTION_REASON, now)).await
+}

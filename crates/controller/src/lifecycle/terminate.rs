@@ -1,0 +1,299 @@
+//! Taking a node away: taint, drain, await its volumes, end the machine, and only then release the objects.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tenon_api::conditions::{DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
+use tenon_api::{Conditioned, NodeClaim, Verdict, keys, slim};
+use tenon_cloud::Deletion;
+use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
+use tokio::time::Instant;
+
+use super::drain::{Removal, Tenant, removals};
+use crate::clock::{left, since};
+use crate::context::Context;
+use crate::error::{Result, found};
+use crate::events::Subject;
+use crate::index::PodRecord;
+use crate::objects::{is_deleted, is_guarded, label, taints_when_disrupted};
+use crate::pace::Backoff;
+use crate::queue::Next;
+use crate::requests::{node_path, pod_path};
+use crate::state::State;
+use crate::watch::Watched;
+
+/// Time for the scheduler to see the taint, and for the watch to show any pod that it bound just before.
+const SHORTEST_DRAIN: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_secs(1);
+const MACHINE_POLL: Duration = Duration::from_secs(5);
+const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
+const EVICTIONS_AT_ONCE: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Attempts {
+    drain_began: Option<Timestamp>,
+    refusals: u32,
+    evict_at: Option<Instant>,
+    /// Whether the machine of a node that is not Ready still exists, and when that was learnt.
+    machine_seen: Option<(bool, Instant)>,
+    ask_cloud_at: Option<Instant>,
+}
+
+/// Deleting either object deletes the other.
+pub(super) async fn follow_node(context: &Context, claim: &NodeClaim, node: Option<&slim::Node>) -> Result<Next> {
+    let name = claim.status.as_ref().and_then(|status| status.node_name.as_deref());
+    if let (None, Some(name)) = (node, name) {
+        let afresh = found(context.api.get::<slim::Node>(&node_path(name)).await)?;
+        if afresh.is_some_and(|node| node.provider_id() == claim.provider_id()) {
+            return Ok(Next::After(MACHINE_POLL));
+        }
+    }
+    context.delete_claim(claim, "node_deleted").await?;
+    Ok(Next::WhenWoken)
+}
+
+impl Attempts {
+    pub async fn terminate(&mut self, context: &Context, claim: &NodeClaim, node: Option<&slim::Node>) -> Result<Next> {
+        if !is_guarded(claim) {
+            return Ok(Next::WhenWoken);
+        }
+        let deadline = deadline(claim);
+        if let Some(deadline) = deadline.filter(|_| !claim.annotations().contains_key(keys::TERMINATION_TIMESTAMP)) {
+            let annotations = json!({keys::TERMINATION_TIMESTAMP: format!("{deadline:.0}")});
+            context.patch(claim, json!({"metadata": {"annotations": annotations}})).await?;
+            let message = format!("all pods will be deleted by {deadline:.0}");
+            context.events.publish(Subject::of(claim).warning("TerminationGracePeriodExpiring", message));
+            return Ok(Next::Now);
+        }
+
+        let mut verdicts = Vec::new();
+        let mut next = None;
+        let joined = node.filter(|node| claim.is_true(REGISTERED) || is_guarded(*node));
+        if let Some(node) = joined.filter(|_| !claim.is_true(INSTANCE_TERMINATING)) {
+            next = self.vacate(context, node, deadline, &mut verdicts).await?;
+        }
+        if next.is_none() {
+            let provider_id = match claim.provider_id() {
+                Some(id) => Some(id.to_owned()),
+                // A launch may have succeeded without being recorded.
+                None => context.cloud.find(claim).await?.map(|machine| machine.provider_id),
+            };
+            next = self.end_machine(context, provider_id.as_deref()).await?;
+            verdicts.push((INSTANCE_TERMINATING, Verdict::TRUE));
+        }
+        let now = context.clock.now();
+        if let Some(next) = next {
+            let report = |claim: &mut NodeClaim| {
+                for (condition, verdict) in verdicts {
+                    claim.set_condition(condition, verdict, now);
+                }
+            };
+            context.edit_status(claim, report).await?;
+            return Ok(next);
+        }
+
+        if let Some(node) = node {
+            release_node(context, node).await?;
+        }
+        release(context, claim).await?;
+        let (pool, metrics) = (label(claim, NODE_POOL), &context.metrics);
+        metrics.claims_terminated.with_label_values(&[pool, label(claim, CAPACITY_TYPE), label(claim, ZONE)]).inc();
+        let took = claim.metadata.deletion_timestamp.as_ref().map_or(Duration::ZERO, |deleted| since(deleted.0, now));
+        metrics.claim_termination_seconds.with_label_values(&[pool]).observe(took.as_secs_f64());
+        tracing::info!(claim = claim.name_any(), node = node.map(ResourceExt::name_any), "terminated");
+        Ok(Next::WhenWoken)
+    }
+
+    /// For a deleted Node whose claim has been forced away.
+    pub async fn terminate_unclaimed(&mut self, context: &Context, node: &slim::Node) -> Result<Next> {
+        if !is_guarded(node) {
+            return Ok(Next::WhenWoken);
+        }
+        if let Some(next) = self.vacate(context, node, None, &mut Vec::new()).await? {
+            return Ok(next);
+        }
+        if let Some(next) = self.end_machine(context, node.provider_id()).await? {
+            return Ok(next);
+        }
+        release_node(context, node).await?;
+        Ok(Next::WhenWoken)
+    }
+
+    /// `None` once the machine may go.
+    async fn vacate(
+        &mut self,
+        context: &Context,
+        node: &slim::Node,
+        deadline: Option<Timestamp>,
+        verdicts: &mut Vec<(&'static str, Verdict)>,
+    ) -> Result<Option<Next>> {
+        let name = node.name_any();
+        if !node.has_taint(keys::DISRUPTED_TAINT) || label(node, keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL).is_empty() {
+            let metadata = json!({"labels": {keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL: "karpenter"}});
+            context
+                .patch(node, json!({"metadata": metadata, "spec": {"taints": taints_when_disrupted(node, true)}}))
+                .await?;
+            return Ok(Some(Next::Now));
+        }
+        if !is_deleted(node) && is_guarded(node) {
+            context.delete(node).await?;
+        }
+        if !node.is_ready() && !self.has_machine(context, node).await? {
+            return Ok(None);
+        }
+
+        let now = context.clock.now();
+        let tenants = tenants(&context.state(), &name, now);
+        let settling = left(*self.drain_began.get_or_insert(now), SHORTEST_DRAIN, now);
+        if !tenants.is_empty() || settling.is_some() {
+            self.remove_pods(context, node, &tenants, deadline).await;
+            verdicts.push((DRAINED, Verdict::unknown_because("Draining", "the node's pods are leaving")));
+            return Ok(Some(Next::After(settling.map_or(POLL, |left| left.min(POLL)))));
+        }
+        verdicts.push((DRAINED, Verdict::TRUE));
+
+        let volumes = volumes_to_detach(&context.state(), &name, now);
+        let message = format!("waiting for {} to detach", volumes.join(", "));
+        let (verdict, next) = if volumes.is_empty() {
+            (Verdict::TRUE, None)
+        } else if deadline.is_some_and(|deadline| now >= deadline) {
+            (Verdict::false_because("TerminationGracePeriodElapsed", format!("gave up {message}")), None)
+        } else {
+            context.events.publish(Subject::of(node).normal("AwaitingVolumeDetachment", &message));
+            (Verdict::unknown_because("AwaitingVolumeDetachment", message), Some(Next::After(POLL)))
+        };
+        verdicts.push((VOLUMES_DETACHED, verdict));
+        Ok(next)
+    }
+
+    async fn remove_pods(
+        &mut self,
+        context: &Context,
+        node: &slim::Node,
+        tenants: &[Tenant],
+        deadline: Option<Timestamp>,
+    ) {
+        let may_evict = self.evict_at.is_none_or(|at| at <= Instant::now());
+        let mut due = removals(tenants, deadline, context.clock.now());
+        due.retain(|(_, removal)| may_evict || *removal != Removal::Evict);
+        let attempts: Vec<_> = due.iter().map(|(tenant, removal)| remove(context, tenant, *removal)).collect();
+        let outcomes: Vec<_> = stream::iter(attempts).buffer_unordered(EVICTIONS_AT_ONCE).collect().await;
+        let refusal = outcomes.into_iter().find_map(Result::err).map(|error| error.to_string());
+        if refusal.is_some() {
+            self.refusals += 1;
+            self.evict_at = Some(Instant::now() + EVICTION_RETRY.after(self.refusals));
+        } else if !due.is_empty() {
+            self.refusals = 0;
+        }
+        let protected = tenants.iter().find(|tenant| tenant.protected && tenant.ends.is_none());
+        if let Some(why) =
+            refusal.or_else(|| protected.map(|tenant| format!("{} has {}", tenant.id, keys::DO_NOT_DISRUPT)))
+            && context.events.publish(Subject::of(node).warning("FailedDraining", &why))
+        {
+            tracing::info!(node = node.name_any(), why, "a drain is held up");
+        }
+    }
+
+    /// No kubelet is left to stop the pods of a machine that has gone.
+    async fn has_machine(&mut self, context: &Context, node: &slim::Node) -> Result<bool> {
+        if let Some((exists, _)) = self.machine_seen.filter(|(_, at)| at.elapsed() < MACHINE_POLL * 6) {
+            return Ok(exists);
+        }
+        let machines = context.cloud.list().await?;
+        let exists = machines.iter().any(|machine| Some(&*machine.provider_id) == node.provider_id());
+        self.machine_seen = Some((exists, Instant::now()));
+        Ok(exists)
+    }
+
+    /// `None` once the machine has gone.
+    async fn end_machine(&mut self, context: &Context, provider_id: Option<&str>) -> Result<Option<Next>> {
+        let Some(provider_id) = provider_id else { return Ok(None) };
+        if let Some(at) = self.ask_cloud_at.filter(|at| *at > Instant::now()) {
+            return Ok(Some(Next::After(at - Instant::now())));
+        }
+        if context.cloud.delete(provider_id).await? == Deletion::Gone {
+            return Ok(None);
+        }
+        self.ask_cloud_at = Some(Instant::now() + MACHINE_POLL);
+        Ok(Some(Next::After(MACHINE_POLL)))
+    }
+}
+
+async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
+    let (path, subject) = (pod_path(&tenant.id), Subject::pod(&tenant.id, &tenant.uid));
+    let (outcome, event) = match removal {
+        Removal::Evict => {
+            let eviction = json!({
+                "apiVersion": "policy/v1",
+                "kind": "Eviction",
+                "metadata": {"name": tenant.id.name, "namespace": tenant.id.namespace},
+                "deleteOptions": {"preconditions": {"uid": tenant.uid}},
+            });
+            let outcome = context.api.post::<IgnoredAny>(&format!("{path}/eviction"), &eviction).await.map(drop);
+            if let Some(code) = outcome.as_ref().map_or_else(|error| error.code(), |()| Some(200)) {
+                context.metrics.evictions.with_label_values(&[code.to_string()]).inc();
+            }
+            (outcome, subject.normal("Evicted", "evicted, as its node is being removed"))
+        }
+        Removal::Delete(grace) => {
+            let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
+            (context.api.delete::<IgnoredAny>(&path, &tenant.uid, Some(grace)).await.map(drop), event)
+        }
+    };
+    match outcome {
+        Ok(()) => drop(context.events.publish(event)),
+        Err(error) if error.is_stale() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
+    let written = claim.annotations().get(keys::TERMINATION_TIMESTAMP).and_then(|text| text.parse().ok());
+    written.or_else(|| {
+        let grace = claim.spec.termination_grace_period.as_ref()?.get();
+        claim.metadata.deletion_timestamp.as_ref()?.0.checked_add(grace).ok()
+    })
+}
+
+fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
+    let tenant = |record: &Arc<PodRecord>| Tenant {
+        id: record.pod.id.clone(),
+        uid: record.uid.to_string(),
+        critical: record.critical,
+        daemon: record.daemon,
+        protected: record.is_protected(now),
+        grace: record.grace_period,
+        ends: record.deletion,
+    };
+    state.index.pods_on(node).filter(|pod| pod.is_drainable(now)).map(tenant).collect()
+}
+
+/// The volumes of pods that a drain leaves in place will never detach.
+fn volumes_to_detach(state: &State, node: &str, now: Timestamp) -> Vec<String> {
+    let staying = state.index.pods_on(node).filter(|pod| !pod.is_drainable(now));
+    let in_use: Vec<_> = staying.flat_map(|pod| state.index.volumes_of(pod)).collect();
+    let attached = state.attachments.values().filter(|(attachment, _)| attachment.node_name == node);
+    let volumes = attached.filter_map(|(attachment, _)| attachment.source.persistent_volume_name.clone());
+    let mut volumes: Vec<_> = volumes.filter(|volume| !in_use.iter().any(|used| **used == **volume)).collect();
+    volumes.sort();
+    volumes
+}
+
+async fn release_node(context: &Context, node: &slim::Node) -> Result<()> {
+    let node = if is_deleted(node) { Some(node.clone()) } else { context.delete(node).await? };
+    let Some(node) = node.filter(is_guarded) else { return Ok(()) };
+    release(context, &node).await?;
+    context.metrics.nodes_terminated.with_label_values(&[label(&node, NODE_POOL), label(&node, ZONE)]).inc();
+    Ok(())
+}
+
+async fn release<K: Watched>(context: &Context, object: &K) -> Result<()> {
+    let others: Vec<_> = object.finalizers().iter().filter(|finalizer| *finalizer != keys::FINALIZER).collect();
+    found(context.patch(object, json!({"metadata": {"finalizers": others}})).await).map(drop)
+}

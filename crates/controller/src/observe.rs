@@ -1,0 +1,187 @@
+//! What each change in the cluster means: how it is folded into the state, and whom it wakes.
+
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
+use tenon_model::PodId;
+use tokio::time::Instant;
+
+use crate::index::{Change, Indexed, PodRecord};
+use crate::lifecycle::Key;
+use crate::objects::{is_deleted, uid};
+use crate::provision::{Deployment, ReplicaSet};
+use crate::state::State;
+use crate::watch::{Update, Watched};
+
+/// Folds an update into the index, and returns the changes that are more than a new version.
+fn index<K: Indexed>(state: &mut State, update: Update<K>) -> Vec<Change> {
+    let mut changes = match update {
+        Update::Apply(object) => vec![state.index.apply(object)],
+        Update::Delete(meta) => vec![state.index.delete::<K>(&meta)],
+        Update::ListEnds => state.index.end_relist::<K>(),
+        Update::ListBegins => {
+            state.index.begin_relist::<K>();
+            Vec::new()
+        }
+        Update::Unreadable(meta) => {
+            state.index.retain::<K>(&meta);
+            Vec::new()
+        }
+    };
+    changes.retain(|change| change.any);
+    state.changed |= changes.iter().any(|change| change.plan);
+    changes
+}
+
+/// For pools, classes, overlays and stock-outs.
+pub(crate) fn offer_changed(state: &mut State, change: &Change) {
+    if change.plan {
+        state.replan();
+    }
+    state.alarms.status.notify_one();
+    state.alarms.emptiness.notify_one();
+}
+
+/// For a claim or a Node.
+pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
+    let claim = change.claim.as_ref().and_then(|name| state.index.claim(name));
+    let node = change.node.as_ref().and_then(|name| state.index.node(name));
+    let claim_lost = change.claim.is_some() && claim.is_none_or(|claim| is_deleted(&**claim));
+    let node_lost = change.node.is_some() && node.is_none_or(|node| is_deleted(&**node));
+    let held = node.is_some_and(|node| node.annotations().contains_key(keys::HELD));
+    let gone = node.is_none();
+    if let Some(name) = &change.claim {
+        state.wake(Key::Claim(name.clone()));
+    }
+    if let Some(name) = &change.node {
+        if node_lost || claim_lost {
+            state.wake(Key::Node(name.clone()));
+        }
+        if gone {
+            state.pod_events.remove(name);
+        }
+        if held {
+            state.held.insert(name.clone());
+        } else {
+            state.held.remove(name);
+        }
+    }
+    if change.demand || change.plan && (claim_lost || node_lost) {
+        state.replan();
+    }
+    if !state.held.is_empty() {
+        state.alarms.steer.notify_one();
+    }
+    state.alarms.status.notify_one();
+    state.alarms.emptiness.notify_one();
+}
+
+fn input_changed(state: &mut State, change: &Change) {
+    // Other changes wait for the next periodic plan.
+    if change.demand {
+        state.replan().arrive(Instant::now());
+    }
+}
+
+macro_rules! indexed {
+    ($react:ident: $($kind:ty),*) => {$(
+        impl Watched for $kind {
+            fn fold(state: &mut State, update: Update<Self>) {
+                index(state, update).iter().for_each(|change| $react(state, change));
+            }
+        }
+    )*};
+}
+
+indexed!(offer_changed: NodePool, NodeOverlay);
+indexed!(fleet_changed: NodeClaim, slim::Node);
+indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, slim::CsiNode);
+indexed!(input_changed: slim::PersistentVolumeClaim, slim::PersistentVolume, slim::StorageClass);
+
+impl Watched for slim::Pod {
+    const ONLY: Option<&'static str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+
+    fn fold(state: &mut State, update: Update<Self>) {
+        let id = match &update {
+            Update::Apply(Self { metadata, .. }) | Update::Delete(metadata) => Some(pod_id(metadata)),
+            _ => None,
+        };
+        let before = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
+        let was_demand = before.as_ref().is_some_and(|pod| state.index.is_demand(pod));
+        for change in index(state, update) {
+            input_changed(state, &change);
+            let after = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
+            pod_changed(state, &change, before.as_deref(), after.as_deref());
+            // While the scheduler works through a backlog, a plan would buy for it a few stragglers at a time.
+            if was_demand && after.is_some_and(|pod| pod.node.is_some()) {
+                state.replan().arrive(Instant::now());
+            }
+        }
+    }
+}
+
+fn pod_id(meta: &ObjectMeta) -> PodId {
+    PodId::new(slim::namespace_of(meta), meta.name.as_deref().unwrap_or_default())
+}
+
+fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, after: Option<&PodRecord>) {
+    let waiting = after.filter(|pod| pod.wants_node());
+    if let Some(pod) = after.or(before) {
+        if waiting.is_none() {
+            state.steered.settle(&pod.pod.id, after.and_then(|pod| pod.node.as_deref()));
+        }
+        let undecided = waiting.is_some_and(|pod| !pod.judged || state.steered.contains(&pod.pod.id));
+        note_promise(state, &pod.uid, undecided);
+    }
+    let Some(node) = &change.node else { return };
+    if state.held.contains(node) {
+        state.alarms.steer.notify_one();
+    }
+    let tenancy =
+        |pod: Option<&PodRecord>| pod.filter(|pod| pod.node.is_some() && !pod.daemon).map(|pod| pod.is_active());
+    let relisted = before.is_none() && after.is_none();
+    // What the first list shows is no event.
+    if (relisted || tenancy(before) != tenancy(after)) && state.intent.is_some() && change.claim.is_some() {
+        state.pod_events.insert(node.clone(), state.clock.now());
+    }
+    if change.claim.is_some() && after.is_none_or(|pod| !pod.is_active() || pod.daemon) {
+        state.alarms.emptiness.notify_one();
+    }
+}
+
+fn note_promise(state: &mut State, uid: &str, promises: bool) {
+    if state.due.note(uid, promises, Instant::now()) && state.batch.is_some() {
+        state.alarms.provision.notify_one();
+    }
+}
+
+macro_rules! owners {
+    ($($kind:ty),*) => {$(
+        impl Watched for $kind {
+            fn fold(state: &mut State, update: Update<Self>) {
+                match update {
+                    Update::Apply(owner) => note_promise(state, uid(&owner), owner.promises_pods()),
+                    Update::Delete(meta) => note_promise(state, &meta.uid.unwrap_or_default(), false),
+                    _ => {}
+                }
+            }
+        }
+    )*};
+}
+
+owners!(Deployment, ReplicaSet);
+
+impl Watched for slim::VolumeAttachment {
+    fn fold(state: &mut State, update: Update<Self>) {
+        let attachments = &mut state.attachments;
+        match update {
+            Update::Apply(attachment) => drop(attachments.insert(attachment.name_any(), (attachment.spec, true))),
+            Update::Delete(meta) => drop(attachments.remove(&meta.name.unwrap_or_default())),
+            Update::Unreadable(meta) => {
+                attachments.entry(meta.name.unwrap_or_default()).and_modify(|(_, listed)| *listed = true);
+            }
+            Update::ListBegins => attachments.values_mut().for_each(|(_, listed)| *listed = false),
+            Update::ListEnds => attachments.retain(|_, (_, listed)| *listed),
+        }
+    }
+}

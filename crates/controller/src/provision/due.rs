@@ -1,0 +1,114 @@
+//! Signs that more pods are about to turn up unschedulable.
+
+use std::collections::HashSet;
+
+use k8s_openapi::api::apps::v1 as apps;
+use kube::Resource;
+use kube::api::ObjectMeta;
+use serde::{Deserialize, Deserializer};
+use tokio::time::Instant;
+
+use super::batch::PATIENCE;
+
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = apps::Deployment)]
+pub(crate) struct Deployment {
+    #[serde(deserialize_with = "identity_only")]
+    metadata: ObjectMeta,
+    spec: Count,
+    #[serde(default)]
+    status: Count,
+}
+
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = apps::ReplicaSet)]
+pub(crate) struct ReplicaSet {
+    #[serde(deserialize_with = "identity_only")]
+    metadata: ObjectMeta,
+    spec: Count,
+    #[serde(default)]
+    status: Count,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Count {
+    replicas: i64,
+    observed_generation: i64,
+}
+
+fn identity_only<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Identity {
+        uid: Option<String>,
+        resource_version: Option<String>,
+        generation: Option<i64>,
+    }
+    let Identity { uid, resource_version, generation } = Identity::deserialize(deserializer)?;
+    Ok(ObjectMeta { uid, resource_version, generation, ..ObjectMeta::default() })
+}
+
+impl Deployment {
+    /// Its controller has yet to pass its latest change on to a ReplicaSet.
+    pub fn promises_pods(&self) -> bool {
+        self.spec.replicas > 0 && self.metadata.generation > Some(self.status.observed_generation)
+    }
+}
+
+impl ReplicaSet {
+    pub fn promises_pods(&self) -> bool {
+        self.spec.replicas > self.status.replicas
+    }
+}
+
+/// Objects that promise pods, by UID. A promise lapses, as an owner may be over its quota or a scheduler absent.
+#[derive(Debug, Default)]
+pub(crate) struct Due {
+    promises: HashSet<String>,
+    last_progress: Option<Instant>,
+}
+
+impl Due {
+    /// Returns whether that kept the last promise.
+    pub fn note(&mut self, uid: &str, promises: bool, now: Instant) -> bool {
+        if !self.any(now) {
+            self.promises.clear();
+        }
+        let changed = if promises { self.promises.insert(uid.into()) } else { self.promises.remove(uid) };
+        if changed {
+            self.last_progress = Some(now);
+        }
+        changed && self.promises.is_empty()
+    }
+
+    pub fn any(&self, now: Instant) -> bool {
+        !self.promises.is_empty() && self.last_progress.is_some_and(|last| now < last + PATIENCE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pods_are_due_until_the_last_promise_is_kept() {
+        let (mut due, now) = (Due::default(), Instant::now());
+        due.note("owner", true, now);
+        due.note("pod", true, now);
+        assert!(!due.note("owner", false, now));
+        assert!(due.any(now));
+        assert!(due.note("pod", false, now));
+        assert!(!due.any(now));
+    }
+
+    #[test]
+    fn an_owner_that_is_stuck_delays_no_later_pod() {
+        let (mut due, now) = (Due::default(), Instant::now());
+        due.note("over quota", true, now);
+        let later = now + PATIENCE;
+        assert!(!due.any(later));
+        due.note("pod", true, later);
+        assert!(due.note("pod", false, later));
+    }
+}

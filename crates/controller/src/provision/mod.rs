@@ -1,0 +1,170 @@
+//! From pending pods to NodeClaims: collect a batch, plan, check the plan, and record what it intends.
+
+mod batch;
+mod claim;
+mod due;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use batch::Batch;
+pub use batch::BatchWindow;
+pub(crate) use claim::price_annotations;
+pub(crate) use due::{Deployment, Due, ReplicaSet};
+use tenon_api::NodePool;
+use tenon_model::{NodeState, Plan, PodId, Snapshot, Target, Text};
+use tokio::time::Instant;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::events::Subject;
+use crate::queue::{Next, Worker, joined};
+use crate::state::State;
+
+/// While pods are pending: how soon to plan again if something has changed, and if nothing has.
+const REPLAN: Duration = Duration::from_secs(10);
+const REPLAN_UNCHANGED: Duration = Duration::from_secs(60);
+const UNPLACED_MUTE: Duration = Duration::from_secs(300);
+const CONTROLLER: [&str; 1] = ["provisioner"];
+
+pub(crate) struct Provisioner {
+    context: Arc<Context>,
+    random: fastrand::Rng,
+    /// When the latest plan was made, and whether it had pods to place.
+    latest: Option<(Instant, bool)>,
+}
+
+/// A snapshot, with what is needed to act on its plan.
+struct Input {
+    snapshot: Snapshot,
+    /// The claim of each of the snapshot's nodes.
+    claims: Vec<Option<Text>>,
+    /// As they were, so that a claim's hash is that of the template that it was planned from.
+    pools: HashMap<Text, Arc<NodePool>>,
+}
+
+impl Worker for Provisioner {
+    async fn step(&mut self) -> Result<Next> {
+        let input = {
+            let mut state = self.context.state();
+            if let Some(wait) = self.wait(&mut state) {
+                return Ok(wait);
+            }
+            (state.batch, state.changed, state.planning) = (None, false, true);
+            take_input(&mut state)
+        };
+        let started = Instant::now();
+        let decide = move || {
+            let plan = tenon_planner::plan(&input.snapshot);
+            let violations = tenon_planner::check(&input.snapshot, &plan);
+            (input, plan, violations)
+        };
+        let (input, plan, violations) = joined(tokio::task::spawn_blocking(decide).await);
+        let (took, pods, metrics) = (started.elapsed(), input.snapshot.pending.len(), &self.context.metrics);
+        if pods > 0 {
+            metrics.plan_seconds.with_label_values(&CONTROLLER).observe(took.as_secs_f64());
+        }
+        metrics.unschedulable_pods.with_label_values(&CONTROLLER).set(plan.unplaced.len() as i64);
+        metrics.plan_violations.inc_by(violations.len() as u64);
+        violations.iter().for_each(|violation| tracing::error!(%violation, "the checker refused part of a plan"));
+        let (launches, unplaced, ms) = (plan.launches.len(), plan.unplaced.len(), took.as_millis() as u64);
+        if launches > 0 {
+            tracing::info!(pods, launches, unplaced, hourly_cost = plan.hourly_cost(), ms, "planned");
+        } else if pods > 0 {
+            tracing::debug!(pods, unplaced, ms, "planned no launch");
+        }
+        self.commit(&input, &plan, &violations.iter().filter_map(|violation| violation.target).collect());
+        self.latest = Some((Instant::now(), pods > 0));
+        Ok(Next::Now)
+    }
+}
+
+impl Provisioner {
+    pub fn new(context: Arc<Context>, random: fastrand::Rng) -> Self {
+        Self { context, random, latest: None }
+    }
+
+    /// `None` when it is time to plan.
+    fn wait(&self, state: &mut State) -> Option<Next> {
+        let now = Instant::now();
+        let stale = self.latest.is_none_or(|(planned, pending)| {
+            pending && now >= planned + if state.changed { REPLAN } else { REPLAN_UNCHANGED }
+        });
+        if stale {
+            state.replan();
+        }
+        let Some(batch) = state.batch else {
+            return Some(if self.latest.is_some_and(|(_, pending)| pending) {
+                Next::After(REPLAN)
+            } else {
+                Next::WhenWoken
+            });
+        };
+        let closes = batch.closes(self.context.settings.batch, state.due.any(now));
+        (closes > now).then(|| Next::After(closes - now))
+    }
+
+    /// Puts the plan's claims in the index, from where their lifecycles write them to the cluster.
+    ///
+    /// `refused` holds the targets that the checker faulted.
+    fn commit(&mut self, input: &Input, plan: &Plan, refused: &HashSet<Target>) {
+        let context = &*self.context;
+        let is_sound = |target| !refused.contains(&target);
+        let mut names = vec![None; plan.launches.len()];
+        for (index, launch) in plan.launches.iter().enumerate().filter(|(index, _)| is_sound(Target::Launch(*index))) {
+            let pool = input.snapshot.pools.iter().find(|pool| pool.name == launch.pool);
+            let Some((pool, source)) = pool.zip(input.pools.get(&launch.pool)) else { continue };
+            let state = context.state();
+            let mut candidates = std::iter::repeat_with(|| claim::fresh_name(&pool.name, &mut self.random));
+            let Some(name) = candidates.find(|name| state.index.claim(name).is_none()) else { continue };
+            let overlaid = state.index.catalogs().overlaid(&pool.name, &launch.choice);
+            drop(state);
+            names[index] = Some(Text::from(&*name));
+            context.observe(claim::claim_for(name, launch, pool, source, overlaid));
+        }
+
+        let mut state = context.state();
+        let subject = |pod: &PodId| Some(Subject::pod(pod, &state.index.pod(pod)?.uid));
+        let mut intent = Vec::new();
+        for placement in plan.placements.iter().filter(|placement| is_sound(placement.target)) {
+            let claim = match placement.target {
+                Target::Node(index) => &input.claims[index],
+                Target::Launch(index) => &names[index],
+            };
+            let Some(claim) = claim else { continue };
+            if let (Target::Launch(_), Some(subject)) = (placement.target, subject(&placement.pod)) {
+                context
+                    .events
+                    .publish(subject.normal("Nominated", format!("Pod should schedule on: nodeclaim/{claim}")));
+            }
+            intent.push((placement.pod.clone(), claim.clone()));
+        }
+        for unplaced in &plan.unplaced {
+            let Some(subject) = subject(&unplaced.pod) else { continue };
+            let why = unplaced.why.to_string();
+            if context.events.publish(subject.warning("FailedScheduling", &why).muted_for(UNPLACED_MUTE)) {
+                tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");
+            }
+        }
+        (state.intent, state.planning) = (Some(intent), false);
+        state.alarms.steer.notify_one();
+        state.alarms.emptiness.notify_one();
+    }
+}
+
+fn take_input(state: &mut State) -> Input {
+    let (mut snapshot, claims) = state.index.snapshot_with_claims(state.clock.now());
+    state.daemons = snapshot.daemons.clone();
+    // The latest plan knows better than a claim's annotation whom its node is for.
+    let awaited = state.awaited();
+    for (node, claim) in snapshot.nodes.iter_mut().zip(&claims) {
+        let pods = claim.as_ref().and_then(|claim| awaited.get(claim)).filter(|_| node.state != NodeState::Leaving);
+        if let Some(pods) = pods {
+            Arc::make_mut(node).expected = pods.iter().map(|record| record.pod.id.clone()).collect();
+        }
+    }
+    let source = |name: &Text| Some((name.clone(), state.index.node_pool(name)?.clone()));
+    let pools = snapshot.pools.iter().filter_map(|pool| source(&pool.name)).collect();
+    Input { snapshot, claims, pools }
+}

@@ -1,0 +1,99 @@
+//! What the loops share: the index, and the little that is not written in the cluster.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tenon_api::{NodeClaim, slim};
+use tenon_model::{Pod, PodId, Text};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::Instant;
+
+use crate::clock::Clock;
+use crate::index::{Index, PodRecord};
+use crate::lifecycle::Key;
+use crate::provision::{Batch, Due};
+use crate::status::Registrations;
+use crate::steer::Steered;
+
+/// One for each loop, and the queue of the claims.
+pub(crate) struct Alarms {
+    pub lifecycle: mpsc::UnboundedSender<Key>,
+    pub provision: Notify,
+    pub steer: Notify,
+    pub emptiness: Notify,
+    pub status: Notify,
+}
+
+pub(crate) struct State {
+    pub index: Index,
+    pub alarms: Arc<Alarms>,
+    pub clock: Clock,
+    pub batch: Option<Batch>,
+    pub due: Due,
+    /// Something has happened since the latest snapshot that could change the plan.
+    pub changed: bool,
+    /// The claim that the latest plan gives each pod, in the plan's order. `None` before the first plan.
+    pub intent: Option<Vec<(PodId, Text)>>,
+    /// A plan is being made that `intent` does not show yet.
+    pub planning: bool,
+    /// One pod for each DaemonSet, as of the latest plan.
+    pub daemons: Vec<Pod>,
+    pub steered: Steered,
+    /// Nodes that bear the annotation of a hold.
+    pub held: BTreeSet<Text>,
+    /// When a pod other than a daemon last came to a node or left it.
+    pub pod_events: HashMap<Text, Timestamp>,
+    /// The node and the volume of each VolumeAttachment, with whether the current list has shown it.
+    pub attachments: HashMap<String, (slim::AttachmentSpec, bool)>,
+    pub registrations: Registrations,
+}
+
+impl State {
+    pub fn new(index: Index, alarms: Arc<Alarms>, clock: Clock, steered: Steered) -> Self {
+        Self {
+            index,
+            alarms,
+            clock,
+            steered,
+            batch: None,
+            due: Due::default(),
+            changed: false,
+            intent: None,
+            planning: false,
+            daemons: Vec::new(),
+            held: BTreeSet::new(),
+            pod_events: HashMap::new(),
+            attachments: HashMap::new(),
+            registrations: Registrations::default(),
+        }
+    }
+
+    pub fn wake(&self, key: Key) {
+        // The queue closes only at shutdown.
+        self.alarms.lifecycle.send(key).ok();
+    }
+
+    /// Asks for a plan, and returns the batch that it will follow.
+    pub fn replan(&mut self) -> &mut Batch {
+        self.batch.get_or_insert_with(|| {
+            self.alarms.provision.notify_one();
+            Batch::open(Instant::now())
+        })
+    }
+
+    pub fn node_of(&self, claim: &NodeClaim) -> Option<&Arc<slim::Node>> {
+        self.index.node_by_provider_id(claim.provider_id()?)
+    }
+
+    /// The planned pods that still need a node, by claim and in the plan's order.
+    pub fn awaited(&self) -> HashMap<Text, Vec<Arc<PodRecord>>> {
+        let mut awaited: HashMap<Text, Vec<_>> = HashMap::new();
+        for (pod, claim) in self.intent.iter().flatten() {
+            if let Some(record) = self.index.pod(pod).filter(|record| self.index.is_demand(record)) {
+                awaited.entry(claim.clone()).or_default().push(record.clone());
+            }
+        }
+        awaited
+    }
+}

@@ -1,0 +1,225 @@
+//! Making the plan come true: a new node is held shut until its pods have been pointed at it.
+
+mod bind;
+mod cohort;
+mod nominate;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use kube::ResourceExt;
+pub(crate) use nominate::Steered;
+use serde_json::{Value, json};
+use tenon_api::conditions::INITIALIZED;
+use tenon_api::{Conditioned, keys, slim};
+use tenon_cloud::PlacementMode;
+use tenon_model::{Pod, Text};
+
+use self::cohort::Arrival;
+use crate::context::Context;
+use crate::error::{Result, found};
+use crate::index::PodRecord;
+use crate::objects::is_deleted;
+use crate::queue::{Next, Worker};
+use crate::requests::node_path;
+use crate::state::State;
+
+/// Few enough that a claim or a drain never queues long behind them for the client's rate limit.
+const WRITES_AT_ONCE: usize = 16;
+/// Nodes open in groups of about this many pods, so that the first nominations are fresh when the last is written.
+const PODS_AT_ONCE: usize = 2000;
+/// A burst of changes is looked at once.
+const BREATHER: Duration = Duration::from_millis(20);
+
+/// A pod, and the node that is meant for it.
+#[derive(Clone)]
+struct Seat {
+    pod: Arc<PodRecord>,
+    node: Text,
+}
+
+pub(crate) struct Steering {
+    context: Arc<Context>,
+    /// Nominating is forbidden, so nothing is gained by holding a node.
+    forbidden: bool,
+    /// Orphans of an earlier process have been looked for.
+    adopted: bool,
+}
+
+impl Worker for Steering {
+    async fn step(&mut self) -> Result<Next> {
+        tokio::time::sleep(BREATHER).await;
+        let context = &*self.context.clone();
+        let (nodes, seats, wait) = {
+            let mut state = context.state();
+            if state.intent.is_none() {
+                return Ok(Next::WhenWoken);
+            }
+            if !std::mem::replace(&mut self.adopted, true) {
+                nominate::adopt(&mut state);
+            }
+            self.choose(&state, context.clock.now())
+        };
+        if !nodes.is_empty() {
+            let pods = seats.len();
+            self.steer(seats).await;
+            let lifted = join_all(nodes.iter().map(|node| lift(context, node))).await;
+            lifted.into_iter().collect::<Result<()>>()?;
+            tracing::info!(nodes = nodes.len(), pods, "opened");
+            return Ok(Next::Now);
+        }
+        let expiry = nominate::expire(context).await?;
+        Ok(wait.into_iter().chain(expiry).min().map_or(Next::WhenWoken, Next::After))
+    }
+}
+
+impl Steering {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { context, forbidden: false, adopted: false }
+    }
+
+    fn is_on(&self) -> bool {
+        !self.forbidden && self.context.settings.config.placement != PlacementMode::Off
+    }
+
+    /// The nodes to open now, their pods in the plan's order, and how long the other nodes can wait.
+    fn choose(&self, state: &State, now: Timestamp) -> (Vec<Arc<slim::Node>>, Vec<Seat>, Option<Duration>) {
+        let held = state.held.iter().filter_map(|name| Some((name, state.index.node(name)?)));
+        let in_use = |name, node: &slim::Node| {
+            self.is_on() && node.is_held() && !is_deleted(node) && state.index.claim_of_node(name).is_some()
+        };
+        // A hold that serves no purpose goes at once, unless the node is going anyway.
+        let idle = held.filter(|(name, node)| !in_use(name, node) && !is_deleted(&***node));
+        let idle: Vec<_> = idle.map(|(_, node)| node.clone()).collect();
+        if !idle.is_empty() || state.held.is_empty() {
+            return (idle, Vec::new(), None);
+        }
+
+        let awaited = state.awaited();
+        let (mut arrivals, mut subjects) = (Vec::new(), Vec::new());
+        for claim in state.index.claims().filter(|claim| !is_deleted(&***claim)) {
+            let node = state.node_of(claim).filter(|node| node.is_held() && !is_deleted(&***node));
+            let initialized = claim.condition(INITIALIZED).filter(|_| claim.is_true(INITIALIZED));
+            if node.is_none() && initialized.is_some() {
+                continue;
+            }
+            let name = Text::from(claim.name_any());
+            let since = |node: &Arc<slim::Node>| node.annotations().get(keys::HELD)?.parse().ok();
+            arrivals.push(Arrival {
+                claimed: claim.creation_timestamp().map_or(now, |time| time.0),
+                held: node.map(|node| since(node).unwrap_or_default()),
+                initialized: initialized.map(|condition| condition.last_transition_time.0),
+                has_daemons: initialized.and(node).is_some_and(|node| has_daemons(state, node)),
+                awaited: awaited.contains_key(&name),
+            });
+            subjects.push((name, node));
+        }
+
+        let (ripe, wait) = cohort::to_open(&arrivals, now);
+        let (mut opening, mut pods) = (HashMap::new(), 0);
+        for (claim, node) in ripe.into_iter().filter_map(|index| Some((&subjects[index].0, subjects[index].1?))) {
+            if pods < PODS_AT_ONCE {
+                pods += awaited.get(claim).map_or(0, Vec::len);
+                opening.insert(claim, node);
+            }
+        }
+        let seat = |(pod, claim): &(_, Text)| {
+            let node = opening.get(claim).filter(|node| node.is_ready())?.name_any().into();
+            let pod = state.index.pod(pod).filter(|pod| pod.wants_node() && pod.default_scheduler)?.clone();
+            Some(Seat { pod, node })
+        };
+        let seats = state.intent.iter().flatten().filter_map(seat).collect();
+        let mut nodes: Vec<_> = opening.into_values().cloned().collect();
+        nodes.sort_by_key(|node| node.name_any());
+        (nodes, seats, wait)
+    }
+
+    /// Steering is a hint, so a pod that cannot be steered keeps no node shut.
+    async fn steer(&mut self, mut seats: Vec<Seat>) {
+        let context = &*self.context;
+        if context.settings.config.placement == PlacementMode::Bind {
+            seats = bind::bind(context, seats).await;
+        }
+        nominate::match_queue_order(&mut seats);
+        let writes: Vec<_> = seats.iter().map(|seat| nominate::nominate(context, seat)).collect();
+        let mut outcomes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Err(error) if error.code() == Some(403) => {
+                    tracing::warn!(%error, "may not patch pods/status, so carrying on as with placement: off");
+                    self.forbidden = true;
+                    return;
+                }
+                Err(error) if !error.is_stale() => {
+                    tracing::warn!(%error, "could not steer a pod, so its nodes open as they are");
+                    return;
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether each DaemonSet that belongs on the node has its pod there.
+fn has_daemons(state: &State, node: &slim::Node) -> bool {
+    let name = node.name_any();
+    let label = |key: &str| match key {
+        tenon_model::labels::NODE_NAME => Some(&*name),
+        _ => node.labels().get(key).map(String::as_str),
+    };
+    let taints = node.spec.taints.iter().filter(|taint| taint.key != keys::UNSCHEDULABLE_TAINT);
+    let taints: Vec<_> = taints.map(tenon_api::Taint::to_model).filter(tenon_model::Taint::is_hard).collect();
+    let belongs = |daemon: &&Pod| {
+        daemon.spec.node_selector.matches_with(label)
+            && daemon.spec.node_affinity.as_ref().is_none_or(|terms| terms.matches_with(label))
+            && taints.iter().all(|taint| daemon.spec.tolerates(taint))
+    };
+    state.daemons.iter().filter(belongs).all(|daemon| {
+        let is_its = |pod: &Pod| pod.id.namespace == daemon.id.namespace && pod.daemon_set() == daemon.daemon_set();
+        state.index.pods_on(&name).any(|record| is_its(&record.pod))
+    })
+}
+
+/// Ends a hold, reading the node afresh for as long as others change it first.
+async fn lift(context: &Context, node: &slim::Node) -> Result<()> {
+    let name = node.name_any();
+    let mut current = context.state().index.node(&name).map(|node| slim::Node::clone(node));
+    while let Some(node) = current.filter(|node| node.annotations().contains_key(keys::HELD)) {
+        let open =
+            json!({"metadata": {"annotations": {keys::HELD: Value::Null}}, "spec": {"unschedulable": Value::Null}});
+        match context.patch(&node, open).await {
+            Err(error) if error.is_stale() => current = found(context.api.get(&node_path(&name)).await)?,
+            outcome => return outcome.map(drop),
+        }
+    }
+    Ok(())
+}
+
+/// At shutdown: leaves no node held and no pod nominated.
+pub(crate) async fn let_go(context: &Context) {
+    // A registration may have been cut short after its patch was sent.
+    let registering: Vec<_> = {
+        let state = context.state();
+        let claims = state.index.claims().filter(|claim| !claim.is_true(INITIALIZED));
+        claims
+            .filter_map(|claim| state.node_of(claim))
+            .filter(|node| !node.is_held())
+            .map(|node| node.name_any())
+            .collect()
+    };
+    let fresh = join_all(registering.iter().map(async |name| context.api.get::<slim::Node>(&node_path(name)).await));
+    fresh.await.into_iter().flatten().for_each(|node| context.observe(node));
+
+    let held: Vec<_> = {
+        let state = context.state();
+        state.held.iter().filter_map(|name| state.index.node(name)).cloned().collect()
+    };
+    let lifted = join_all(held.iter().map(|node| lift(context, node))).await;
+    for error in lifted.into_iter().chain([nominate::clear_all(context).await]).filter_map(Result::err) {
+        tracing::error!(%error, "could not undo a hold or a nomination");
+    }
+}

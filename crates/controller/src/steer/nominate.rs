@@ -1,0 +1,138 @@
+//! Pointing pods at nodes through `status.nominatedNodeName`, and taking the hint back.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use kube::ResourceExt;
+use prometheus::IntCounterVec;
+use serde_json::json;
+use tenon_api::slim;
+use tenon_model::{PodId, Text};
+use tokio::time::Instant;
+
+use super::{Seat, WRITES_AT_ONCE};
+use crate::context::Context;
+use crate::error::{Result, found};
+use crate::requests::pod_path;
+use crate::state::State;
+
+/// Other autoscalers ignore a nominated pod, and the scheduler keeps room for it.
+const LIFETIME: Duration = Duration::from_secs(30);
+
+/// The pods that have been nominated and not yet bound, with their node and when the hint lapses.
+pub(crate) struct Steered {
+    pods: HashMap<PodId, (Text, Instant)>,
+    outcomes: IntCounterVec,
+}
+
+impl Steered {
+    pub fn new(outcomes: IntCounterVec) -> Self {
+        Self { pods: HashMap::new(), outcomes }
+    }
+
+    pub fn contains(&self, pod: &PodId) -> bool {
+        self.pods.contains_key(pod)
+    }
+
+    /// The pod has been bound to `node`, or has gone.
+    pub fn settle(&mut self, pod: &PodId, node: Option<&str>) {
+        if let (Some((meant, _)), Some(node)) = (self.pods.remove(pod), node) {
+            self.outcomes.with_label_values(&[if *meant == *node { "hit" } else { "miss" }]).inc();
+        }
+    }
+}
+
+/// Takes charge of the nominations that an earlier process left.
+pub(super) fn adopt(state: &mut State) {
+    for pod in state.index.unbound().filter(|pod| state.index.is_demand(pod)) {
+        if let Some(node) = &pod.nominated {
+            state.steered.pods.insert(pod.pod.id.clone(), (node.clone(), Instant::now() + LIFETIME));
+        }
+    }
+}
+
+/// Deals each workload's seats to its replicas in the order in which the scheduler will retry them.
+///
+/// A spread admits a pod only when its domain's turn has come, and the plan lists seats in such turns. The scheduler
+/// retries first the pod that it gave up on first, and it writes to each pod as it gives up.
+pub(super) fn match_queue_order(seats: &mut [Seat]) {
+    let mut replicas: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, seat) in seats.iter().enumerate().filter(|(_, seat)| !seat.pod.pod.spec.spreads.is_empty()) {
+        let pod = &seat.pod.pod;
+        replicas.entry((pod.id.namespace.clone(), pod.labels.clone(), pod.spec.clone())).or_default().push(index);
+    }
+    for places in replicas.into_values() {
+        let mut pods: Vec<_> = places.iter().map(|&index| seats[index].pod.clone()).collect();
+        pods.sort_by_cached_key(|pod| pod.resource_version().parse::<u64>().ok());
+        places.into_iter().zip(pods).for_each(|(index, pod)| seats[index].pod = pod);
+    }
+}
+
+/// Writes only into an empty field: a nomination that is there may be the scheduler's own, for a preemption.
+pub(super) async fn nominate(context: &Context, Seat { pod, node }: &Seat) -> Result<()> {
+    let id = &pod.pod.id;
+    let mut tried = None;
+    loop {
+        let version = {
+            let mut state = context.state();
+            let current =
+                state.index.pod(id).filter(|now| now.uid == pod.uid && now.wants_node() && now.nominated.is_none());
+            let version = current.map(|pod| pod.resource_version());
+            let Some(version) = version.filter(|version| tried.as_ref() != Some(version)) else { return Ok(()) };
+            // Before the write, so that the pod never stops counting as demand and a shutdown knows to clear it.
+            state.index.note_nomination(id, node);
+            state.steered.pods.insert(id.clone(), (node.clone(), Instant::now() + LIFETIME));
+            version
+        };
+        match write(context, id, &version, Some(node)).await {
+            Err(error) if error.code() == Some(409) => tried = Some(version),
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Clears the nominations that have lapsed, and says when the next one will.
+pub(super) async fn expire(context: &Context) -> Result<Option<Duration>> {
+    let now = Instant::now();
+    let lapsed = {
+        let state = &mut *context.state();
+        let stands =
+            |id: &PodId, node: &Text| state.index.pod(id).is_some_and(|pod| pod.nominated.as_ref() == Some(node));
+        state.steered.pods.retain(|id, (node, lapses)| *lapses > now || stands(id, node));
+        let lapsed = state.steered.pods.iter().filter(|(_, (_, lapses))| *lapses <= now);
+        lapsed.map(|(id, (node, _))| (id.clone(), node.clone())).collect()
+    };
+    clear(context, lapsed).await?;
+    Ok(context.state().steered.pods.values().map(|(_, lapses)| lapses.saturating_duration_since(now)).min())
+}
+
+pub(super) async fn clear_all(context: &Context) -> Result<()> {
+    let all = context.state().steered.pods.iter().map(|(id, (node, _))| (id.clone(), node.clone())).collect();
+    clear(context, all).await
+}
+
+async fn clear(context: &Context, nominations: Vec<(PodId, Text)>) -> Result<()> {
+    let clears: Vec<_> = nominations.iter().map(|(id, node)| clear_one(context, id, node)).collect();
+    let outcomes: Vec<_> = stream::iter(clears).buffer_unordered(WRITES_AT_ONCE).collect().await;
+    outcomes.into_iter().collect()
+}
+
+async fn clear_one(context: &Context, id: &PodId, node: &str) -> Result<()> {
+    let is_ours = |pod: &slim::Pod| pod.status.nominated_node_name == node && pod.spec.node_name.is_empty();
+    while let Some(pod) = found(context.api.get(&pod_path(id)).await)?.filter(is_ours) {
+        match write(context, id, &pod.resource_version().unwrap_or_default(), None).await {
+            Ok(()) => break,
+            Err(error) if error.is_stale() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    context.state().steered.pods.remove(id);
+    Ok(())
+}
+
+async fn write(context: &Context, id: &PodId, version: &str, node: Option<&str>) -> Result<()> {
+    let patch = json!({"metadata": {"resourceVersion": version}, "status": {"nominatedNodeName": node}});
+    // The watch brings the result: nothing depends on seeing it sooner.
+    context.api.patch::<serde::de::IgnoredAny>(&format!("{}/status", pod_path(id)), &patch).await.map(drop)
+}

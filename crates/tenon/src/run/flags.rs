@@ -1,0 +1,212 @@
+//! The flags of `tenon run`. Each can be given in the environment too, as Karpenter's can.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches, Command, ValueEnum, value_parser};
+use tenon_cloud::Config;
+use tenon_controller::{BatchWindow, Settings};
+use tenon_model::{MinValuesPolicy, Policy, PreferencePolicy};
+use tracing::level_filters::LevelFilter;
+
+use crate::setup::SetupArgs;
+
+const OVERLAY_GATE: &str = "NodeOverlay";
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub(super) setup: SetupArgs,
+    /// The address of both ports [default: every interface]
+    #[arg(long, env, value_name = "IP")]
+    pub(super) bind_address: Option<IpAddr>,
+    /// The port of /metrics
+    #[arg(long, env, value_name = "PORT", default_value_t = 8080)]
+    pub(super) metrics_port: u16,
+    /// The port of /healthz and /readyz
+    #[arg(long, env, value_name = "PORT", default_value_t = 8081)]
+    pub(super) health_probe_port: u16,
+    /// Requests a second to the API server
+    #[arg(long, env, value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
+    pub(super) kube_client_qps: u32,
+    /// Requests that may be sent at once beyond that rate
+    #[arg(long, env, value_name = "N", default_value_t = 300, value_parser = value_parser!(u32).range(1..))]
+    pub(super) kube_client_burst: u32,
+    /// Plan once no pod has arrived for this long [default: adapts, from 10ms]
+    #[arg(long, env, value_name = "DURATION", value_parser = duration)]
+    batch_idle_duration: Option<Duration>,
+    /// Plan at the latest this long after a batch's first pod [default: 10s]
+    #[arg(long, env, value_name = "DURATION", value_parser = duration)]
+    batch_max_duration: Option<Duration>,
+    /// Give up on a claim whose machine cannot be launched
+    #[arg(long, env, value_name = "DURATION", default_value = "5m", value_parser = timeout)]
+    launch_timeout: Duration,
+    /// Replace a machine that does not join the cluster
+    #[arg(long, env, value_name = "DURATION", default_value = "15m", value_parser = timeout)]
+    registration_timeout: Duration,
+    /// Whether to plan for pods' preferred affinities and soft spreads
+    #[arg(long, env, value_name = "POLICY", default_value = "Respect", ignore_case = true)]
+    preference_policy: Preferences,
+    /// Whether a pool's minValues may be lowered to place a pod
+    #[arg(long, env, value_name = "POLICY", default_value = "Strict", ignore_case = true)]
+    min_values_policy: MinValues,
+    /// Such as NodeOverlay=false
+    #[arg(long, env, value_name = "GATES", default_value = "", hide_default_value = true, value_parser = gates)]
+    feature_gates: BTreeMap<String, bool>,
+    /// debug, info, warn or error
+    #[arg(long, env, value_name = "LEVEL", default_value = "info", value_parser = log_level)]
+    pub(super) log_level: LevelFilter,
+    #[command(flatten)]
+    inert: Inert,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "PascalCase")]
+enum Preferences {
+    Respect,
+    Ignore,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "PascalCase")]
+enum MinValues {
+    Strict,
+    BestEffort,
+}
+
+impl RunArgs {
+    pub(super) fn settings(&self, config: Config) -> Settings {
+        let preferences = match self.preference_policy {
+            Preferences::Respect => PreferencePolicy::Respect,
+            Preferences::Ignore => PreferencePolicy::Ignore,
+        };
+        let min_values = match self.min_values_policy {
+            MinValues::Strict => MinValuesPolicy::Strict,
+            MinValues::BestEffort => MinValuesPolicy::BestEffort,
+        };
+        Settings {
+            config,
+            policy: Policy { preferences, min_values },
+            overlays: self.feature_gates.get(OVERLAY_GATE) != Some(&false),
+            batch: BatchWindow { idle: self.batch_idle_duration, max: self.batch_max_duration },
+            launch_timeout: self.launch_timeout,
+            registration_timeout: self.registration_timeout,
+        }
+    }
+
+    /// The flags and gates that were given but change nothing.
+    pub(super) fn without_effect(&self) -> Vec<String> {
+        let gates = self.feature_gates.keys().filter(|gate| *gate != OVERLAY_GATE);
+        let flags = self.inert.0.iter().map(|flag| format!("--{flag}"));
+        flags.chain(gates.map(|gate| format!("feature gate {gate}"))).collect()
+    }
+}
+
+/// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
+struct Inert(Vec<&'static str>);
+
+const INERT: [(&str, &str); 13] = [
+    ("cpu-requests", "CPU_REQUESTS"),
+    ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
+    ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
+    ("disable-leader-election", "DISABLE_LEADER_ELECTION"),
+    ("enable-profiling", "ENABLE_PROFILING"),
+    ("ignore-dra-requests", "IGNORE_DRA_REQUESTS"),
+    ("karpenter-service", "KARPENTER_SERVICE"),
+    ("leader-election-name", "LEADER_ELECTION_NAME"),
+    ("leader-election-namespace", "LEADER_ELECTION_NAMESPACE"),
+    ("log-error-output-paths", "LOG_ERROR_OUTPUT_PATHS"),
+    ("log-output-paths", "LOG_OUTPUT_PATHS"),
+    ("memory-limit", "MEMORY_LIMIT"),
+    ("scheduler-config", "SCHEDULER_CONFIG"),
+];
+
+impl clap::Args for Inert {
+    fn augment_args(command: Command) -> Command {
+        let arg = |(flag, env)| Arg::new(flag).long(flag).env(env).num_args(0..=1).allow_negative_numbers(true);
+        command.args(INERT.map(|names| arg(names).hide(true)))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Inert {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(INERT.iter().map(|(flag, _)| *flag).filter(|flag| matches.contains_id(flag)).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let zero = (text == "0").then_some(Duration::ZERO);
+    zero.or_else(|| tenon_api::parse_go_duration(text))
+        .ok_or("write a number and its unit, such as 500ms, 10s or 1m30s")
+}
+
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|length| !length.is_zero()).ok_or("no machine could meet it: write more than zero")
+}
+
+fn log_level(text: &str) -> Result<LevelFilter, &'static str> {
+    match &*text.to_lowercase() {
+        "debug" => Ok(LevelFilter::DEBUG),
+        "info" | "" => Ok(LevelFilter::INFO),
+        "warn" => Ok(LevelFilter::WARN),
+        "error" => Ok(LevelFilter::ERROR),
+        _ => Err("write debug, info, warn or error"),
+    }
+}
+
+fn gates(text: &str) -> Result<BTreeMap<String, bool>, String> {
+    let gate = |entry: &str| {
+        let (name, value) = entry.split_once('=')?;
+        Some((name.trim().to_owned(), value.trim().to_lowercase().parse().ok()?))
+    };
+    let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+    entries.map(|entry| gate(entry).ok_or_else(|| format!("{entry:?} should be NAME=true or NAME=false"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Line {
+        #[command(flatten)]
+        args: RunArgs,
+    }
+
+    fn parse(flags: &str) -> Result<RunArgs, clap::Error> {
+        Line::try_parse_from(format!("run --provider kwok {flags}").split_whitespace()).map(|line| line.args)
+    }
+
+    #[test]
+    fn settings_without_effect_are_accepted_and_named() {
+        let args = parse("--memory-limit -1 --enable-profiling --feature-gates NodeOverlay=false,NodeRepair=true");
+        let args = args.unwrap();
+        assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate NodeRepair"]);
+        assert!(!args.settings(Config::default()).overlays);
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_with_its_flag_and_the_fix() {
+        for (flags, fix) in [
+            ("--batch-idle-duration 5", "such as 500ms"),
+            ("--launch-timeout 0s", "more than zero"),
+            ("--feature-gates NodeOverlay", "NAME=true"),
+            ("--log-level loud", "debug, info"),
+            ("--min-values-policy Lax", "BestEffort"),
+        ] {
+            let message = parse(flags).err().unwrap().to_string();
+            assert!(message.contains(flags.split(' ').next().unwrap()) && message.contains(fix), "{message}");
+        }
+    }
+}
