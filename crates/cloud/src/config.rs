@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use tenon_api::manifests::{InputError, Source, nearest};
+use tenon_api::manifests::{InputError, Source, check_resource};
 use tenon_api::{Amount, Faults, NODES, PriceChange, ProviderLabels, Requirement, ResourceList, keys};
 use tenon_model::labels::{self, CAPACITY_TYPE, WELL_KNOWN, ZONE};
 use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
-use tenon_model::{Catalog, Labels, Limits, Quantity, Resources, Taint, Text};
+use tenon_model::{Catalog, Labels, Limits, Resources, Taint, Text};
 
 use crate::{Identity, Mutator};
 
 const HOURLY_COST: &str = "hourlyCost";
-const STANDARD_RESOURCES: [&str; 4] = [CPU, MEMORY, PODS, EPHEMERAL_STORAGE];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
@@ -188,20 +187,10 @@ impl<'a> Checker<'a> {
         limits
     }
 
-    /// A name with no domain is one of Kubernetes' own resources or a mistake.
     fn amounts(&mut self, field: &str, amounts: &Resources, other_keys: &[&str]) {
         for (name, amount) in amounts.iter() {
-            let field = format!("{field}[{name}]");
-            if let Err(problem) = labels::check_key(name) {
-                self.faults.add(field, problem);
-            } else if !(STANDARD_RESOURCES.contains(&&**name) || name.contains('/') || name.starts_with("hugepages-")) {
-                let fix = match nearest(name, STANDARD_RESOURCES.iter().chain(other_keys).copied()) {
-                    Some(meant) => format!("did you mean {meant}?"),
-                    None => "an extended resource has a domain, as in nvidia.com/gpu".into(),
-                };
-                self.faults.add(field, format_args!("unknown resource; {fix}"));
-            } else if amount < Quantity::ZERO {
-                self.faults.add(field, "is negative: write 0 or more");
+            if let Err(problem) = check_resource(name, amount, other_keys) {
+                self.faults.add(format_args!("{field}[{name}]"), problem);
             }
         }
     }
@@ -222,7 +211,7 @@ impl<'a> Checker<'a> {
         self.amounts(&format!("{field}.reserve"), &mutator.reserve, &[]);
         self.amounts(&format!("{field}.capacity"), &mutator.capacity, &[]);
         self.labels(&format!("{field}.labels"), &mutator.labels);
-        for name in STANDARD_RESOURCES.into_iter().filter(|name| mutator.capacity.contains(name)) {
+        for name in [CPU, MEMORY, PODS, EPHEMERAL_STORAGE].into_iter().filter(|name| mutator.capacity.contains(name)) {
             let problem = "capacity adds extended resources only: use reserve to set some of this one aside";
             self.faults.add(format_args!("{field}.capacity[{name}]"), problem);
         }
