@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{BadInput, crds, run};
+use crate::{BadInput, catalog, crds, plan, run};
 
 const BAD_INPUT: u8 = 2;
 
@@ -15,6 +15,12 @@ const BAD_INPUT: u8 = 2;
 enum Command {
     /// Launch nodes for pending pods and remove empty ones, until stopped
     Run(Box<run::RunArgs>),
+    /// Show the nodes that Tenon would launch for some manifests, and what they would cost
+    ///
+    /// Exits 0 when every pod has a place, 1 when some have none, and 2 on bad input.
+    Plan(plan::PlanArgs),
+    /// Show what can be bought, after NodeOverlays and the configuration's mutators
+    Catalog(catalog::CatalogArgs),
     /// Print the custom resource definitions, for `kubectl apply --server-side -f -`
     Crds,
 }
@@ -22,6 +28,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(*args).map(|()| ExitCode::SUCCESS),
+        Command::Plan(args) => plan::print(&args),
+        Command::Catalog(args) => catalog::print(&args).map(|()| ExitCode::SUCCESS),
         Command::Crds => crds::print().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

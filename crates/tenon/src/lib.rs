@@ -1,8 +1,11 @@
 //! The `tenon` command: its arguments, its output, and the wiring of providers to controllers.
 
+mod catalog;
 mod cli;
 mod crds;
+mod offline;
 mod output;
+mod plan;
 mod run;
 pub mod setup;
 

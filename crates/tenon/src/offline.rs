@@ -1,0 +1,133 @@
+//! The cluster that some files describe.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use tenon_api::manifests::{Found, Manifests, Origin, Source, Workload, files_under};
+use tenon_api::{Faults, NodeClassRef};
+use tenon_cloud::{Identity, NodeClass, NodeClasses};
+use tenon_controller::index::{Index, Indexed, Settings};
+use tenon_kwok::KWOKNodeClassSpec;
+use tenon_model::{Catalog, Policy};
+
+use crate::BadInput;
+use crate::setup::Setup;
+
+#[derive(Args)]
+pub struct FileArgs {
+    /// Manifests: YAML or JSON files, folders of them, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
+    pub files: Vec<PathBuf>,
+}
+
+pub struct Offline {
+    pub index: Index,
+    /// What was left out or assumed, as sentences.
+    pub notes: Vec<String>,
+}
+
+impl FileArgs {
+    pub fn load(&self, setup: &Setup, extra: Vec<Workload>) -> Result<Offline, BadInput> {
+        let mut sources = Vec::new();
+        for path in &self.files {
+            for file in files_under(path)? {
+                sources.push(Source::read(&file)?);
+            }
+        }
+        Offline::new(setup, Manifests::read(&sources, extra)?)
+    }
+}
+
+impl Offline {
+    fn new(setup: &Setup, mut manifests: Manifests) -> Result<Self, BadInput> {
+        let providers = setup.offline();
+        let identities = providers.iter().map(|(identity, _)| *identity).collect();
+        let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };
+        let mut offline = Self { index: Index::new(settings), notes: std::mem::take(&mut manifests.notes) };
+        for (identity, catalog) in &providers {
+            offline.add_classes(*identity, catalog, &manifests)?;
+        }
+
+        for Found { object, origin } in manifests.pools {
+            let NodeClassRef { group, kind, .. } = &object.spec.template.spec.node_class_ref;
+            if !providers.iter().any(|(identity, _)| identity.serves(group, kind)) {
+                let served = providers.iter().map(|(own, _)| format!("{} in {}", own.class_kind, own.class_group));
+                let served = served.collect::<Vec<_>>().join(" or ");
+                let name = object.metadata.name.as_deref().unwrap_or_default();
+                offline.notes.push(format!("Pool {name} launches nothing: its {kind} in {group} is not {served}."));
+            }
+            offline.index.validate_pool(&object).map_err(|faults| blame(&origin, &faults))?;
+            offline.index.apply(object);
+        }
+        for Found { object, origin } in manifests.overlays {
+            offline.index.validate_overlay(&object).map_err(|faults| blame(&origin, &faults))?;
+            offline.index.apply(object);
+        }
+        let conflicts = offline.index.catalogs().conflicts().iter();
+        offline.notes.extend(conflicts.map(|(name, why)| format!("NodeOverlay {name} is void. {why}.")));
+
+        offline.add(manifests.namespaces);
+        offline.add(manifests.runtime_classes);
+        offline.add(manifests.storage_classes);
+        offline.add(manifests.volumes);
+        offline.add(manifests.volume_claims);
+        offline.add(manifests.csi_nodes);
+        offline.add(manifests.daemon_sets);
+        offline.add(manifests.claims);
+        offline.add(manifests.nodes);
+        offline.add(manifests.pods);
+        for workload in manifests.workloads {
+            offline.index.add_replicas(&workload.pod, workload.names());
+        }
+        Ok(offline)
+    }
+
+    fn add<K: Indexed>(&mut self, objects: Vec<K>) {
+        for object in objects {
+            self.index.apply(object);
+        }
+    }
+
+    /// The provider's classes that are in the input, and a default one for each other name that a pool gives.
+    fn add_classes(
+        &mut self,
+        identity: Identity,
+        catalog: &Arc<Catalog>,
+        manifests: &Manifests,
+    ) -> Result<(), BadInput> {
+        let served = |class: &NodeClassRef| identity.serves(&class.group, &class.kind);
+        let (kind, default) = (identity.class_kind, NodeClass { catalog: catalog.clone(), ..NodeClass::default() });
+        let mut classes = NodeClasses::new();
+        for Found { object, origin } in manifests.classes.iter().filter(|found| served(&found.object.reference)) {
+            let name = object.reference.name.as_str();
+            match origin.tree.get("spec") {
+                Some(spec) if identity == tenon_kwok::IDENTITY => {
+                    spec.read_strictly::<KWOKNodeClassSpec>().map_err(|error| origin.blame(error.under("spec")))?;
+                }
+                Some(_) => self.notes.push(format!(
+                    "The spec of {kind} {name} is not read: its nodes have the catalog's zones, disks and pod limits."
+                )),
+                None => {}
+            }
+            classes.insert(name.into(), NodeClass { labels: object.labels.clone(), ..default.clone() });
+        }
+        let named = manifests.pools.iter().map(|found| &found.object.spec.template.spec.node_class_ref);
+        for name in named.filter(|class| served(class)).map(|class| class.name.as_str()).collect::<BTreeSet<_>>() {
+            classes.entry(name.into()).or_insert_with(|| {
+                self.notes.push(format!("{kind} {name} is not in the input, so its pools are planned with defaults."));
+                default.clone()
+            });
+        }
+        self.index.set_node_classes(identity, Arc::new(classes));
+        Ok(())
+    }
+}
+
+fn blame(origin: &Origin, faults: &Faults) -> BadInput {
+    let (first, rest) = faults.0.split_first().map_or((None, &[][..]), |(first, rest)| (Some(first), rest));
+    let also = if rest.is_empty() { String::new() } else { format!("; also {}", Faults(rest.to_vec())) };
+    let (field, problem) = first.map_or(("", ""), |fault| (&fault.field, &fault.problem));
+    origin.blame(origin.tree.error_at(field, format!("{problem}{also}")))
+}

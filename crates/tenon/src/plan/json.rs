@@ -1,0 +1,130 @@
+//! A plan as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use tenon_api::Taint;
+use tenon_model::resources::{CPU, MEMORY};
+use tenon_model::{Labels, Launch, Unplaced, WhyNot};
+
+use super::tally::{Tally, grouped};
+use super::{Report, remedy};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    nodes: Vec<Node<'a>>,
+    on_existing_nodes: Vec<Placed<'a>>,
+    unplaced: Vec<Refused>,
+    pools: Vec<Pool<'a>>,
+    #[serde(flatten)]
+    total: Cost,
+    sample_catalog: bool,
+    notes: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Node<'a> {
+    name: &'a str,
+    node_pool: &'a str,
+    instance_type: &'a str,
+    zone: &'a str,
+    capacity_type: &'a str,
+    price: f64,
+    labels: &'a Labels,
+    taints: Vec<Taint>,
+    pods: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Placed<'a> {
+    pod: String,
+    node: &'a str,
+}
+
+#[derive(Serialize)]
+struct Refused {
+    pod: String,
+    reason: String,
+    rule: &'static str,
+    remedy: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Pool<'a> {
+    name: &'a str,
+    nodes: usize,
+    pods: usize,
+    #[serde(flatten)]
+    cost: Cost,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Cost {
+    hourly_cost: f64,
+    monthly_cost: f64,
+    cpu_utilisation: f64,
+    memory_utilisation: f64,
+}
+
+/// Without the noise that binary fractions leave in sums.
+fn rounded(number: f64, places: i32) -> f64 {
+    (number * 10f64.powi(places)).round() / 10f64.powi(places)
+}
+
+fn cost(tally: &Tally) -> Cost {
+    Cost {
+        hourly_cost: rounded(tally.hourly_cost, 9),
+        monthly_cost: rounded(tally.monthly_cost(), 2),
+        cpu_utilisation: rounded(tally.utilisation(CPU), 4),
+        memory_utilisation: rounded(tally.utilisation(MEMORY), 4),
+    }
+}
+
+fn node(launch: &Launch) -> Node<'_> {
+    let offering = launch.choice.offering();
+    Node {
+        name: &launch.name,
+        node_pool: &launch.pool,
+        instance_type: &launch.choice.instance_type.name,
+        zone: &offering.zone,
+        capacity_type: &offering.capacity_type,
+        price: rounded(offering.price, 9),
+        labels: &launch.labels,
+        taints: launch.taints.iter().map(Taint::from).collect(),
+        pods: launch.pods.iter().map(ToString::to_string).collect(),
+    }
+}
+
+fn refused(Unplaced { pod, why }: &Unplaced) -> Refused {
+    let rule = match &**why {
+        WhyNot::Blocked(_) => "blocked",
+        WhyNot::NoPools => "no-pools",
+        WhyNot::Pools(verdicts) => verdicts.first().map_or("no-pools", |verdict| verdict.obstacle.rule()),
+    };
+    Refused { pod: pod.to_string(), reason: why.to_string(), rule, remedy: remedy(why) }
+}
+
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let launches = &report.plan.launches;
+    let pools = grouped(launches, |launch| &*launch.pool).into_iter().map(|(name, launches)| {
+        let tally = Tally::of(launches);
+        Pool { name, nodes: tally.nodes, pods: tally.pods, cost: cost(&tally) }
+    });
+    let document = Document {
+        nodes: launches.iter().map(node).collect(),
+        on_existing_nodes: report
+            .on_existing_nodes()
+            .map(|(pod, node)| Placed { pod: pod.to_string(), node })
+            .collect(),
+        unplaced: report.plan.unplaced.iter().map(refused).collect(),
+        pools: pools.collect(),
+        total: cost(&Tally::of(launches)),
+        sample_catalog: report.sample,
+        notes: &report.notes,
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
