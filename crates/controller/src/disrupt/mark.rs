@@ -17,6 +17,7 @@ use crate::requests::path_of;
 
 /// Time for a binding that the scheduler chose before it saw the taint to arrive.
 const SETTLE: Duration = Duration::from_secs(1);
+const PLAN_POLLS: u32 = 8;
 
 #[derive(Deserialize)]
 struct Pods {
@@ -26,6 +27,14 @@ struct Pods {
 pub(super) async fn remove_if_empty(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<()> {
     context.patch(node, json!({"spec": {"taints": taints_when_disrupted(node, true)}})).await?;
     tokio::time::sleep(SETTLE).await;
+
+    // A plan that is being made may want the node, and will not be long.
+    for _ in 0..PLAN_POLLS {
+        if wanted(&context.state()).is_some() {
+            break;
+        }
+        tokio::time::sleep(SETTLE / 4).await;
+    }
 
     let name = node.name_any();
     let node: slim::Node = context.api.get(&path_of(node)).await?;

@@ -22,6 +22,8 @@ use crate::queue::Next;
 use crate::requests::{CLAIMS, claim_path};
 
 const RETRY: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(60) };
+/// When a refusal sets no offering aside, the next plan may make the same claim, and must not do so at once.
+const FUTILE_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Attempts {
@@ -34,6 +36,11 @@ pub(super) struct Attempts {
 }
 
 impl Attempts {
+    /// The machine that this process bought, which the cloud may be slow to list.
+    pub fn bought(&self) -> Option<&str> {
+        self.machine.as_ref().map(|machine| &*machine.provider_id)
+    }
+
     /// Until the outcome is known the claim stays in the index, where it holds its pods and counts against limits.
     pub async fn create(&mut self, context: &Context, claim: &NodeClaim) -> Result<Next> {
         let name = claim.name_any();
@@ -51,6 +58,10 @@ impl Attempts {
                     // No plan is asked for: the periodic one tries again, whereas one at once would spin.
                     let mut state = context.state();
                     state.changed |= state.index.forget_claim(&name).plan;
+                    if let Some(pool) = claim.pool().and_then(|pool| state.index.node_pool(pool)) {
+                        let message = error.to_string().replace(&name, "a new claim");
+                        context.events.publish(Subject::of(&**pool).warning("FailedCreate", message));
+                    }
                     return Ok(Next::WhenWoken);
                 };
                 stored
@@ -94,6 +105,9 @@ impl Attempts {
                 };
                 tracing::warn!(claim = claim.name_any(), %error, "no machine can be had for a claim");
                 context.events.publish(Subject::of(claim).warning(event, error.to_string()));
+                if !matches!(&error, CloudError::SoldOut { offerings, .. } if !offerings.is_empty()) {
+                    tokio::time::sleep(FUTILE_PAUSE).await;
+                }
                 context.delete_claim(claim, reason).await?;
                 return Ok(Next::WhenWoken);
             }

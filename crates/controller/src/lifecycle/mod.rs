@@ -111,7 +111,7 @@ impl Worker for Lifecycle {
             (Stage::Initialize, Some(node)) => initialize::initialize(context, &claim, node).await,
             (Stage::Initialize | Stage::Serve, _) => Ok(Next::WhenWoken),
             (Stage::FollowNode, node) => terminate::follow_node(context, &claim, node).await,
-            (Stage::Terminate, node) => self.termination.terminate(context, &claim, node).await,
+            (Stage::Terminate, node) => self.termination.terminate(context, &claim, node, self.launch.bought()).await,
         }
     }
 }

@@ -41,6 +41,12 @@ pub(super) async fn await_node(context: &Context, claim: &NodeClaim) -> Result<N
 }
 
 pub(super) async fn register(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<Next> {
+    let namesakes = context.state().index.nodes_by_provider_id(node.provider_id().unwrap_or_default()).count();
+    if namesakes > 1 {
+        let message = format!("{namesakes} Nodes have this provider ID: delete all but one");
+        context.set_condition(claim, REGISTERED, Verdict::false_because("MultipleNodesFound", message)).await?;
+        return await_node(context, claim).await;
+    }
     let now = context.clock.now();
     // After a crash the Node may be done already, and its startup taints must not come back.
     let node = if is_set(node.labels(), labels::REGISTERED) && node.owner_references().iter().any(owned_by(claim)) {

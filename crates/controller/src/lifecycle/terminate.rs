@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tenon_api::conditions::{DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
 use tenon_api::{Conditioned, NodeClaim, Verdict, keys, slim};
-use tenon_cloud::Deletion;
+use tenon_cloud::{Deletion, Machine};
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
 use tokio::time::Instant;
 
@@ -58,12 +58,19 @@ pub(super) async fn follow_node(context: &Context, claim: &NodeClaim, node: Opti
 }
 
 impl Attempts {
-    pub async fn terminate(&mut self, context: &Context, claim: &NodeClaim, node: Option<&slim::Node>) -> Result<Next> {
+    pub async fn terminate(
+        &mut self,
+        context: &Context,
+        claim: &NodeClaim,
+        node: Option<&slim::Node>,
+        bought: Option<&str>,
+    ) -> Result<Next> {
         if !is_guarded(claim) {
             return Ok(Next::WhenWoken);
         }
-        let deadline = deadline(claim);
-        if let Some(deadline) = deadline.filter(|_| !claim.annotations().contains_key(keys::TERMINATION_TIMESTAMP)) {
+        if let Some(deadline) =
+            deadline(claim).filter(|_| !claim.annotations().contains_key(keys::TERMINATION_TIMESTAMP))
+        {
             let annotations = json!({keys::TERMINATION_TIMESTAMP: format!("{deadline:.0}")});
             context.patch(claim, json!({"metadata": {"annotations": annotations}})).await?;
             let message = format!("all pods will be deleted by {deadline:.0}");
@@ -75,10 +82,10 @@ impl Attempts {
         let mut next = None;
         let joined = node.filter(|node| claim.is_true(REGISTERED) || is_guarded(*node));
         if let Some(node) = joined.filter(|_| !claim.is_true(INSTANCE_TERMINATING)) {
-            next = self.vacate(context, node, deadline, &mut verdicts).await?;
+            next = self.vacate(context, node, Some(claim), &mut verdicts).await?;
         }
         if next.is_none() {
-            let provider_id = match claim.provider_id() {
+            let provider_id = match claim.provider_id().or(bought) {
                 Some(id) => Some(id.to_owned()),
                 // A launch may have succeeded without being recorded.
                 None => context.cloud.find(claim).await?.map(|machine| machine.provider_id),
@@ -129,10 +136,10 @@ impl Attempts {
         &mut self,
         context: &Context,
         node: &slim::Node,
-        deadline: Option<Timestamp>,
+        claim: Option<&NodeClaim>,
         verdicts: &mut Vec<(&'static str, Verdict)>,
     ) -> Result<Option<Next>> {
-        let name = node.name_any();
+        let (name, deadline) = (node.name_any(), claim.and_then(deadline));
         if !node.has_taint(keys::DISRUPTED_TAINT) || label(node, keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL).is_empty() {
             let metadata = json!({"labels": {keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL: "karpenter"}});
             context
@@ -143,7 +150,7 @@ impl Attempts {
         if !is_deleted(node) && is_guarded(node) {
             context.delete(node).await?;
         }
-        if !node.is_ready() && !self.has_machine(context, node).await? {
+        if !node.is_ready() && !self.has_machine(context, node, claim).await? {
             return Ok(None);
         }
 
@@ -200,12 +207,17 @@ impl Attempts {
     }
 
     /// No kubelet is left to stop the pods of a machine that has gone.
-    async fn has_machine(&mut self, context: &Context, node: &slim::Node) -> Result<bool> {
+    async fn has_machine(&mut self, context: &Context, node: &slim::Node, claim: Option<&NodeClaim>) -> Result<bool> {
         if let Some((exists, _)) = self.machine_seen.filter(|(_, at)| at.elapsed() < MACHINE_POLL * 6) {
             return Ok(exists);
         }
-        let machines = context.cloud.list().await?;
-        let exists = machines.iter().any(|machine| Some(&*machine.provider_id) == node.provider_id());
+        let is_its = |machine: &Machine| Some(&*machine.provider_id) == node.provider_id();
+        let is_found = match claim {
+            Some(claim) => context.cloud.find(claim).await?.is_some(),
+            None => false,
+        };
+        // Only a complete list shows that a machine has gone.
+        let exists = is_found || context.cloud.list().await?.iter().any(is_its);
         self.machine_seen = Some((exists, Instant::now()));
         Ok(exists)
     }

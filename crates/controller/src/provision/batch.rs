@@ -10,6 +10,8 @@ const LONGEST_IDLE: Duration = Duration::from_secs(1);
 /// The silence after which pods that were said to be on their way are given up on.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 const LONGEST_BATCH: Duration = Duration::from_secs(10);
+/// A rollout that is known to be under way is worth more of a wait.
+const LONGEST_BATCH_WHILE_DUE: Duration = Duration::from_secs(20);
 
 /// What the user has fixed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +39,7 @@ impl Batch {
 
     pub fn closes(&self, window: BatchWindow, more_due: bool) -> Instant {
         let adaptive = if more_due { PATIENCE } else { (IDLE_PER_ARRIVAL * self.arrivals.max(1)).min(LONGEST_IDLE) };
-        let longest = window.max.unwrap_or(LONGEST_BATCH);
+        let longest = window.max.unwrap_or(if more_due { LONGEST_BATCH_WHILE_DUE } else { LONGEST_BATCH });
         let quiet = (self.last_arrival - self.opened).saturating_add(window.idle.unwrap_or(adaptive));
         self.opened + quiet.min(longest)
     }
@@ -68,7 +70,8 @@ mod tests {
     #[test]
     fn pods_that_are_due_are_waited_for_but_not_for_ever() {
         assert_eq!(closes_after_ms([0], BatchWindow::default(), true), 2000);
-        assert_eq!(closes_after_ms([0, 9500], BatchWindow::default(), true), 10_000);
+        assert_eq!(closes_after_ms([0, 19_500], BatchWindow::default(), true), 20_000);
+        assert_eq!(closes_after_ms(0..9500, BatchWindow::default(), false), 10_000);
     }
 
     #[test]

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use crate::context::Context;
 use crate::error::Result;
 use crate::events::Subject;
-use crate::queue::{Next, Worker, joined};
+use crate::queue::{Next, Worker};
 use crate::state::State;
 
 /// While pods are pending: how soon to plan again if something has changed, and if nothing has.
@@ -60,7 +60,15 @@ impl Worker for Provisioner {
             let violations = tenon_planner::check(&input.snapshot, &plan);
             (input, plan, violations)
         };
-        let (input, plan, violations) = joined(tokio::task::spawn_blocking(decide).await);
+        let Ok((input, plan, violations)) = tokio::task::spawn_blocking(decide).await else {
+            // A restart would meet the same snapshot, and holds and drains must go on meanwhile.
+            tracing::error!("the planner panicked: please report it");
+            self.latest = Some((Instant::now(), true));
+            let mut state = self.context.state();
+            let intent = state.intent.take().unwrap_or_default();
+            conclude(&mut state, intent);
+            return Ok(Next::Now);
+        };
         let (took, pods, metrics) = (started.elapsed(), input.snapshot.pending.len(), &self.context.metrics);
         if pods > 0 {
             metrics.plan_seconds.with_label_values(&CONTROLLER).observe(took.as_secs_f64());
@@ -70,7 +78,14 @@ impl Worker for Provisioner {
         violations.iter().for_each(|violation| tracing::error!(%violation, "the checker refused part of a plan"));
         let (launches, unplaced, ms) = (plan.launches.len(), plan.unplaced.len(), took.as_millis() as u64);
         if launches > 0 {
-            tracing::info!(pods, launches, unplaced, hourly_cost = plan.hourly_cost(), ms, "planned");
+            tracing::info!(
+                pods,
+                launches,
+                unplaced,
+                hourly_cost = (plan.hourly_cost() * 1e5).round() / 1e5,
+                ms,
+                "planned"
+            );
         } else if pods > 0 {
             tracing::debug!(pods, unplaced, ms, "planned no launch");
         }
@@ -147,10 +162,14 @@ impl Provisioner {
                 tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");
             }
         }
-        (state.intent, state.planning) = (Some(intent), false);
-        state.alarms.steer.notify_one();
-        state.alarms.emptiness.notify_one();
+        conclude(&mut state, intent);
     }
+}
+
+fn conclude(state: &mut State, intent: Vec<(PodId, Text)>) {
+    (state.intent, state.planning) = (Some(intent), false);
+    state.alarms.steer.notify_one();
+    state.alarms.emptiness.notify_one();
 }
 
 fn take_input(state: &mut State) -> Input {

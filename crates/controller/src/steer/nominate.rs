@@ -38,7 +38,11 @@ impl Steered {
     /// The pod has been bound to `node`, or has gone.
     pub fn settle(&mut self, pod: &PodId, node: Option<&str>) {
         if let (Some((meant, _)), Some(node)) = (self.pods.remove(pod), node) {
-            self.outcomes.with_label_values(&[if *meant == *node { "hit" } else { "miss" }]).inc();
+            let hit = *meant == *node;
+            self.outcomes.with_label_values(&[if hit { "hit" } else { "miss" }]).inc();
+            if !hit {
+                tracing::debug!(%pod, %meant, node, "a steered pod landed elsewhere");
+            }
         }
     }
 }

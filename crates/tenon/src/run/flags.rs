@@ -36,7 +36,7 @@ pub struct RunArgs {
     /// Plan once no pod has arrived for this long [default: adapts, from 10ms]
     #[arg(long, env, value_name = "DURATION", value_parser = duration)]
     batch_idle_duration: Option<Duration>,
-    /// Plan at the latest this long after a batch's first pod [default: 10s]
+    /// Plan at the latest this long after a batch's first pod [default: 10s, or 20s while more are due]
     #[arg(long, env, value_name = "DURATION", value_parser = duration)]
     batch_max_duration: Option<Duration>,
     /// Give up on a claim whose machine cannot be launched
