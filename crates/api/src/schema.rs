@@ -15,6 +15,11 @@ fn add_rule(schema: &mut Value, rule: &str, message: &str) {
     }
 }
 
+/// A list of one rule, whose message begins with the key that the CEL expression `culprit` gives.
+fn naming_rule(rule: &str, message: &str, culprit: &str) -> Value {
+    json!([{"rule": rule, "message": message, "messageExpression": format!("'%s: {message}'.format([{culprit}])")}])
+}
+
 /// A CEL test that `key` is not reserved, and its message. Of `karpenter.sh`, only `names` may be used.
 fn unreserved(key: &str, names: &[&str]) -> (String, String) {
     let keys: Vec<_> = names.iter().map(|name| format!("karpenter.sh/{name}")).collect();
@@ -23,7 +28,7 @@ fn unreserved(key: &str, names: &[&str]) -> (String, String) {
             "{key} != 'kubernetes.io/hostname' && ({key} in {keys:?} || \
              !({key}.startsWith('karpenter.sh/') || {key}.contains('.karpenter.sh/')))"
         ),
-        format!("kubernetes.io/hostname is reserved, and so is the domain karpenter.sh but for {}", keys.join(" and ")),
+        format!("this key is reserved: use one of your own, or from karpenter.sh only {}", keys.join(" or ")),
     )
 }
 
@@ -32,7 +37,7 @@ fn requirements(schema: &mut Schema, names: &[&str], edit: fn(&mut Value)) {
     schema.insert("maxItems".into(), 100.into());
     if let Some(item) = schema.get_mut("items") {
         let (rule, message) = unreserved("self", names);
-        add_rule(&mut item["properties"]["key"], &rule, &message);
+        item["properties"]["key"]["x-kubernetes-validations"] = naming_rule(&rule, &message, "self");
         edit(item);
     }
 }
@@ -63,7 +68,7 @@ pub(crate) fn overlay_requirements(schema: &mut Schema) {
 
 pub(crate) fn pool_labels(schema: &mut Schema) {
     let (rule, message) = unreserved("key", &["capacity-type"]);
-    let rules = json!([{"rule": format!("self.all(key, {rule})"), "message": message}]);
+    let rules = naming_rule(&format!("self.all(key, {rule})"), &message, &format!("self.filter(key, !({rule}))[0]"));
     schema.insert("x-kubernetes-validations".into(), rules);
     schema.insert("maxProperties".into(), 100.into());
     schema.insert("additionalProperties".into(), json!({"type": "string", "maxLength": 63, "pattern": VALUE_PATTERN}));

@@ -9,7 +9,10 @@ use tenon_model::{Operator, Quantity, Resources, Text};
 
 use crate::budget::parse_schedule;
 use crate::keys::{DISRUPTED_TAINT, GROUP, UNREGISTERED_TAINT};
-use crate::{Budget, NodeOverlay, NodePool, PriceChange, Requirement, TemplateMeta, TemplateSpec};
+use crate::manifests::nearest;
+use crate::{Budget, NODES, NodeOverlay, NodePool, PriceChange, Requirement, TemplateMeta, TemplateSpec};
+
+const STANDARD_RESOURCES: [&str; 4] = [CPU, MEMORY, EPHEMERAL_STORAGE, PODS];
 
 /// The labels that a provider owns.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +52,23 @@ impl Faults {
 
     pub fn into_result(self) -> Result<(), Self> {
         if self.0.is_empty() { Ok(()) } else { Err(self) }
+    }
+
+    /// A name with no domain is one of Kubernetes' own resources, one of `other_keys`, or a mistake.
+    pub fn check_amounts(&mut self, field: &str, amounts: &Resources, other_keys: &[&str]) {
+        let plain = || STANDARD_RESOURCES.iter().chain(other_keys).copied();
+        for (name, amount) in amounts.iter() {
+            let field = format!("{field}[{name}]");
+            if let Err(problem) = labels::check_key(name) {
+                self.add(field, problem);
+            } else if name.contains('/') || name.starts_with("hugepages-") || plain().any(|known| *known == **name) {
+                self.require(amount >= Quantity::ZERO, field, "is negative: write 0 or more");
+            } else if let Some(meant) = nearest(name, plain()) {
+                self.add(field, format_args!("unknown resource; did you mean {meant}?"));
+            } else {
+                self.add(field, "unknown resource; an extended resource has a domain, as in nvidia.com/gpu");
+            }
+        }
     }
 
     fn check<T>(&mut self, field: impl fmt::Display, result: Result<T, impl fmt::Display>) {
@@ -162,7 +182,7 @@ impl NodePool {
         for (index, each) in spec.disruption.budgets.iter().enumerate() {
             budget(&mut faults, &format!("spec.disruption.budgets[{index}]"), each);
         }
-        amounts(&mut faults, "spec.limits", &spec.limits);
+        faults.check_amounts("spec.limits", &spec.limits, &[NODES]);
         faults.within("spec.weight", spec.weight, 100);
         let problem = "static pools are not supported: remove it, and the pool launches nodes for pending pods";
         faults.require(spec.replicas.is_none(), "spec.replicas", problem);
@@ -195,8 +215,8 @@ impl NodeOverlay {
             }
             _ => {}
         }
-        amounts(&mut faults, "spec.capacity", &spec.capacity);
-        for name in [CPU, MEMORY, EPHEMERAL_STORAGE, PODS].into_iter().filter(|name| spec.capacity.contains(name)) {
+        faults.check_amounts("spec.capacity", &spec.capacity, &[]);
+        for name in STANDARD_RESOURCES.into_iter().filter(|name| spec.capacity.contains(name)) {
             faults.add(format_args!("spec.capacity[{name}]"), "only extended resources can be overlaid: remove it");
         }
         faults.within("spec.weight", spec.weight, 10_000);
@@ -288,12 +308,5 @@ fn budget(faults: &mut Faults, field: &str, budget: &Budget) {
         let units: String = duration.to_string().chars().filter(char::is_ascii_alphabetic).collect();
         let whole = ["h", "m", "hm", "hs", "ms", "hms"].contains(&&*units) && duration.get().as_secs() % 60 == 0;
         faults.require(whole, format_args!("{field}.duration"), "write hours and minutes only, such as 1h30m");
-    }
-}
-
-fn amounts(faults: &mut Faults, field: &str, amounts: &Resources) {
-    for (name, amount) in amounts.iter() {
-        faults.check(format_args!("{field}[{name}]"), labels::check_key(name));
-        faults.require(amount >= Quantity::ZERO, format_args!("{field}[{name}]"), "is negative: write 0 or more");
     }
 }
