@@ -4,10 +4,9 @@ use kube::ResourceExt;
 use tenon_api::conditions::{INITIALIZED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, Taint, keys, slim};
 use tenon_model::labels::{self, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, SPOT, ZONE};
-use tenon_model::{Choice, Node, NodeState, PodId, Quantity, Resources, Text, Usage};
+use tenon_model::{Choice, Node, NodeState, Quantity, Resources, Text, Usage};
 
 use super::Index;
-use super::machines::expected_pods;
 
 impl Index {
     /// A Node by itself, as if it had no claim.
@@ -62,9 +61,6 @@ impl Index {
             _ if !initialized => NodeState::Arriving,
             _ => model.state,
         };
-        let waits = |id: &PodId| self.pod(id).map_or(model.state == NodeState::Arriving, |pod| pod.node.is_none());
-        model.expected =
-            expected_pods(claim).map(|(namespace, name)| PodId::new(namespace, name)).filter(waits).collect();
         model
     }
 

@@ -42,17 +42,17 @@ impl PodRecord {
         self.version.to_string()
     }
 
+    /// Whether it depends on other objects: volume claims, devices or a runtime class that is yet to be applied.
+    pub fn has_needs(&self) -> bool {
+        self.needs.is_some()
+    }
+
     pub(super) fn claims_devices(&self) -> bool {
         self.needs.as_ref().is_some_and(|needs| needs.0.claims_devices())
     }
 
     fn place(&self) -> Option<&Text> {
         self.node.as_ref().or(self.nominated.as_ref())
-    }
-
-    fn active_owner(&self) -> Option<(Text, Owner)> {
-        let owner = self.pod.owner.as_deref().filter(|_| self.is_active())?;
-        Some((self.pod.id.namespace.clone(), owner.clone()))
     }
 
     fn daemon_link(&self) -> Option<(PodId, (Option<Timestamp>, PodId))> {
@@ -69,7 +69,6 @@ pub struct Pods {
     unbound: BTreeSet<PodId>,
     /// Active pods by DaemonSet, oldest first.
     daemons: Links<PodId, (Option<Timestamp>, PodId)>,
-    owned: FxHashMap<(Text, Owner), usize>,
     /// The nominations that this process has made.
     nominations: FxHashMap<PodId, Text>,
     with_needs: BTreeSet<PodId>,
@@ -123,17 +122,6 @@ impl Pods {
         let place = |record: &PodRecord| Some((record.place()?.clone(), record.pod.id.clone()));
         self.placed.replace(old.and_then(place), new.and_then(place));
         self.daemons.replace(old.and_then(PodRecord::daemon_link), new.and_then(PodRecord::daemon_link));
-        if let Some(owner) = new.and_then(PodRecord::active_owner) {
-            *self.owned.entry(owner).or_default() += 1;
-        }
-        if let Some(owner) = old.and_then(PodRecord::active_owner)
-            && let Some(count) = self.owned.get_mut(&owner)
-        {
-            *count -= 1;
-            if *count == 0 {
-                self.owned.remove(&owner);
-            }
-        }
         let unbound = new.is_some_and(|new| new.node.is_none());
         let with_needs = new.is_some_and(|new| new.needs.is_some());
         for (set, member) in [(&mut self.unbound, unbound), (&mut self.with_needs, with_needs)] {
@@ -161,11 +149,6 @@ impl Index {
 
     pub fn unbound(&self) -> impl Iterator<Item = &Arc<PodRecord>> {
         self.pods.unbound.iter().filter_map(|id| self.pod(id))
-    }
-
-    /// How many active pods a controller has.
-    pub fn owned(&self, namespace: &Text, owner: &Owner) -> usize {
-        self.pods.owned.get(&(namespace.clone(), owner.clone())).copied().unwrap_or(0)
     }
 
     /// The names of the PersistentVolumes that a pod mounts.

@@ -85,10 +85,6 @@ impl Index {
         self.pools.objects.values().filter(|pool| self.identity(class_of(pool)).is_some())
     }
 
-    pub fn overlay(&self, name: &str) -> Option<&Arc<NodeOverlay>> {
-        self.pools.overlays.get(name)
-    }
-
     pub fn overlays(&self) -> impl Iterator<Item = &Arc<NodeOverlay>> {
         self.pools.overlays.values()
     }

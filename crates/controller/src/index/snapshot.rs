@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use tenon_api::keys::UNREGISTERED_TAINT;
 use tenon_model::{Labels, Node, NodeState, Pod, PodSpec, Snapshot, Text};
 
-use super::Index;
 use super::kinds::implicit_namespace_labels;
+use super::machines::expected_pods;
+use super::{Index, PodRecord};
 
 impl Index {
     /// It does not depend on the order in which objects arrived. `now` tells whose protection has run out.
@@ -26,11 +28,13 @@ impl Index {
         claims.resize(nodes.len(), None);
 
         let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
-        let displaced = leaving.flat_map(|node| self.pods_on(&node.name));
+        let displaced = leaving.flat_map(|node| &node.pods).filter_map(|pod| self.pod(&pod.id));
         let displaced = displaced.filter(|record| record.is_reschedulable() && !record.is_protected(now));
         let waiting = self.unbound().filter(|record| self.is_demand(record));
         // A terminating StatefulSet pod stands for its successor.
-        let pending = waiting.chain(displaced).map(|record| Pod { terminating: false, ..record.pod.clone() }).collect();
+        let pending: Vec<_> =
+            waiting.chain(displaced).map(|record| Pod { terminating: false, ..record.pod.clone() }).collect();
+        self.add_expected(&mut nodes, &pending);
         let snapshot = Snapshot {
             pools: self.pools.models.values().cloned().collect(),
             nodes,
@@ -43,7 +47,7 @@ impl Index {
         (snapshot, claims)
     }
 
-    /// A claim, joined with its Node and its pods.
+    /// A claim, joined with its Node and its pods. Only a snapshot says which pods it expects.
     pub fn node_model(&mut self, claim: &str) -> Option<Arc<Node>> {
         if let Some(model) = self.machines.claim_models.get(claim) {
             return Some(model.clone());
@@ -52,6 +56,17 @@ impl Index {
         let model = Arc::new(self.describe_claim(&name, &object));
         self.machines.claim_models.insert(name, model.clone());
         Some(model)
+    }
+
+    /// It depends on pods that are not on the node, so it is not cached. `nodes` begins with the claims, in order.
+    fn add_expected(&self, nodes: &mut [Arc<Node>], pending: &[Pod]) {
+        let ids: FxHashMap<_, _> = pending.iter().map(|pod| ((&*pod.id.namespace, &*pod.id.name), &pod.id)).collect();
+        for (node, claim) in nodes.iter_mut().zip(self.claims()).filter(|(node, _)| node.takes_pods()) {
+            let expected: Vec<_> = expected_pods(claim).filter_map(|id| ids.get(&id).copied().cloned()).collect();
+            if !expected.is_empty() {
+                Arc::make_mut(node).expected = expected;
+            }
+        }
     }
 
     fn unclaimed_nodes(&mut self) -> Vec<Arc<Node>> {
@@ -75,7 +90,7 @@ impl Index {
     fn daemons(&mut self) -> Vec<Pod> {
         let templates = self.others.daemon_sets.values().filter(|template| !template.claims_devices());
         let templates: Vec<_> = templates.cloned().collect();
-        let daemon = |template: Arc<super::PodRecord>| {
+        let daemon = |template: Arc<PodRecord>| {
             let mut pod = self.resolved(&template);
             if let Some(live) = self.newest_pod_of(&pod.id).map(|record| &record.pod) {
                 let node_affinity = pod.spec.node_affinity.clone();
