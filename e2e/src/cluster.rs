@@ -3,6 +3,7 @@
 use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -19,8 +20,9 @@ use crate::{Api, ControlPlane, Kubelet, View, daemon, eventually, programs, view
 /// held and the end of the daemon's log, and keeps the logs.
 pub struct Cluster {
     post_mortem: PostMortem,
-    /// Ends, and so closes `view`, only on failure.
+    /// The watches and the kubelet. They end, and so close `view`, only on failure.
     _background: JoinSet<()>,
+    failure: Arc<OnceLock<anyhow::Error>>,
     view: watch::Receiver<View>,
     pub kubelet: Kubelet,
     pub plane: ControlPlane,
@@ -42,15 +44,19 @@ impl Cluster {
 
         let kubelet = Kubelet::default();
         let (sender, view) = watch::channel(View::default());
-        let (watches, nodes) = (view::mirror(api.clone(), sender), kubelet.clone().run(api, view.clone()));
+        let nodes = kubelet.clone().run(api.clone(), view.clone());
         let mut background = JoinSet::new();
-        background.spawn(async {
-            if let Err(error) = tokio::try_join!(watches, nodes) {
-                eprintln!("The stand-in kubelet or a watch failed: {error:#}");
+        let failure = Arc::new(OnceLock::new());
+        let report = failure.clone();
+        background.spawn(async move {
+            // Outlives the report, so that whoever sees the view close finds the cause.
+            let _open = sender.clone();
+            if let Err(error) = tokio::try_join!(view::mirror(api, sender), nodes) {
+                report.get_or_init(|| error);
             }
         });
         let post_mortem = PostMortem { view: view.clone(), log: plane.folder().join(daemon::LOG), wanted: true };
-        Ok(Self { post_mortem, _background: background, view, kubelet, plane })
+        Ok(Self { post_mortem, _background: background, failure, view, kubelet, plane })
     }
 
     pub fn view(&self) -> View {
@@ -79,13 +85,18 @@ impl Cluster {
 
     async fn first_within(&self, span: Duration, condition: impl FnMut(&View) -> bool) -> Result<Option<View>> {
         let mut view = self.view.clone();
-        let Ok(met) = timeout(span, view.wait_for(condition)).await else { return Ok(None) };
-        Ok(Some(met.context("the watches have stopped")?.clone()))
+        let met = timeout(span, view.wait_for(condition)).await;
+        self.check_background()?;
+        Ok(met.ok().transpose()?.map(|view| view.clone()))
+    }
+
+    fn check_background(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |error| bail!("the stand-in kubelet or a watch failed: {error:#}"))
     }
 
     /// Ends a run that went well, and removes its logs.
     pub fn finish(mut self) -> Result<()> {
-        self.view.has_changed().context("the watches have stopped")?;
+        self.check_background()?;
         let log = fs::read_to_string(&self.post_mortem.log).unwrap_or_default();
         ensure!(!log.contains("panicked at"), "the daemon panicked");
         self.post_mortem.wanted = false;

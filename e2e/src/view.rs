@@ -159,28 +159,38 @@ pub(crate) async fn mirror(api: Api, view: watch::Sender<View>) -> Result<()> {
 
 async fn follow(api: &Api, api_version: &str, kind: &str, field: Field, view: &watch::Sender<View>) -> Result<()> {
     let objects = kube::Api::<DynamicObject>::all_with(api.client.clone(), &resource(api_version, kind));
-    let record = |mut object: DynamicObject, gone| -> Result<String> {
+    let change = |mut object: DynamicObject, gone| -> Result<Change> {
         // A list's items do not say what they are.
         object.types = Some(TypeMeta { api_version: api_version.into(), kind: kind.into() });
         object.metadata.managed_fields = None;
-        let change = Change { object: serde_json::to_value(&object)?.into(), gone };
-        view.send_modify(|view| field(view).record(change));
-        Ok(object.metadata.resource_version.unwrap_or_default())
+        Ok(Change { object: serde_json::to_value(object)?.into(), gone })
     };
-    let list = objects.list(&ListParams::default()).await?;
-    let mut version = list.metadata.resource_version.unwrap_or_default();
-    for object in list.items {
-        record(object, false)?;
-    }
-    loop {
-        let mut events = std::pin::pin!(objects.watch(&WatchParams::default(), &version).await?);
-        while let Some(event) = events.try_next().await.with_context(|| format!("watching {kind}s"))? {
-            version = match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => record(object, false)?,
-                WatchEvent::Deleted(object) => record(object, true)?,
-                WatchEvent::Bookmark(bookmark) => bookmark.metadata.resource_version,
-                WatchEvent::Error(status) => bail!("watching {kind}s: {status}"),
-            };
+    'list: loop {
+        let list = objects.list(&ListParams::default()).await?;
+        let mut listed = Collection::default();
+        for object in list.items {
+            listed.record(change(object, false)?);
+        }
+        view.send_modify(|view| *field(view) = listed);
+        let start = list.metadata.resource_version.unwrap_or_default();
+        let mut version = start.clone();
+        loop {
+            let mut events = std::pin::pin!(objects.watch(&WatchParams::default(), &version).await?);
+            while let Some(event) = events.try_next().await.with_context(|| format!("watching {kind}s"))? {
+                let change = match event {
+                    WatchEvent::Added(object) | WatchEvent::Modified(object) => change(object, false)?,
+                    WatchEvent::Deleted(object) => change(object, true)?,
+                    WatchEvent::Bookmark(bookmark) => {
+                        version = bookmark.metadata.resource_version;
+                        continue;
+                    }
+                    // The server's cache of a new kind may begin later than the list.
+                    WatchEvent::Error(status) if status.code == 410 && version == start => continue 'list,
+                    WatchEvent::Error(status) => bail!("watching {kind}s: {status}"),
+                };
+                version = change.object.text("/metadata/resourceVersion").into();
+                view.send_modify(|view| field(view).record(change));
+            }
         }
     }
 }
