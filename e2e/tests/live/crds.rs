@@ -1,0 +1,64 @@
+//! What the API server makes of the CRDs, with no daemon running.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tenon_e2e::Cluster;
+use tenon_e2e::manifests::{NodeClass, Pool, overlay};
+
+#[tokio::test]
+async fn the_api_server_applies_defaults_and_refuses_bad_objects() -> Result<()> {
+    let cluster = Cluster::start().await?;
+
+    let pool = cluster.apply(Pool::new("plain").with("disruption", json!({"consolidateAfter": "90m"}))).await?;
+    assert_eq!(pool.text("/spec/template/spec/expireAfter"), "720h");
+    let defaults = json!({
+        "consolidateAfter": "90m",
+        "consolidationPolicy": "WhenEmptyOrUnderutilized",
+        "budgets": [{"nodes": "10%"}],
+    });
+    assert_eq!(pool["spec"]["disruption"], defaults);
+    let pool = cluster.patch(&pool, json!({"spec": {"disruption": null}})).await?;
+    assert_eq!(pool.text("/spec/disruption/consolidateAfter"), "0s");
+    assert!(cluster.apply(NodeClass::new("plain")).await?.is("Ready"));
+
+    let claim = json!({
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodeClaim",
+        "metadata": {"name": "plain"},
+        "spec": pool["spec"]["template"]["spec"],
+    });
+    cluster.apply(claim.clone()).await?;
+    let mut changed_claim = claim;
+    changed_claim["spec"]["expireAfter"] = "1h".into();
+
+    let pool_with = |path: &str, value: Value| Value::from(Pool::new("plain").with(path, value));
+    let requiring = |requirement: Value| pool_with("template.spec.requirements", json!([requirement]));
+    let refused = [
+        (pool_with("weight", json!(101)), "spec.weight"),
+        (pool_with("wieght", json!(1)), "wieght"),
+        (pool_with("template.spec.expireAfter", json!("30d")), "expireAfter"),
+        (pool_with("template.spec.nodeClassRef.kind", json!("EC2NodeClass")), "nodeClassRef"),
+        (pool_with("disruption.consolidationPolicy", json!("Always")), "consolidationPolicy"),
+        (pool_with("disruption.budgets", json!([{"nodes": "101%"}])), "budgets[0].nodes"),
+        (pool_with("disruption.budgets", json!([{"nodes": "1", "schedule": "@daily"}])), "duration"),
+        (Pool::new("plain").taint("a=b:Sometimes").into(), "effect"),
+        (Pool::new("plain").label("karpenter.sh/nodepool", "other").into(), "template.metadata.labels"),
+        (requiring(json!({"key": "a", "operator": "In", "values": []})), "requirements"),
+        (requiring(json!({"key": "a", "operator": "Gt", "values": ["x"]})), "requirements"),
+        (requiring(json!({"key": "kubernetes.io/hostname", "operator": "Exists"})), "kubernetes.io/hostname"),
+        (changed_claim, "spec cannot change"),
+        (overlay("both", json!({"requirements": [], "price": "1", "priceAdjustment": "+1"})), "priceAdjustment"),
+        (overlay("cpu", json!({"requirements": [], "capacity": {"cpu": "1"}})), "capacity"),
+        (NodeClass::new("plain").registering_after("soon").into(), "nodeRegistrationDelay"),
+    ];
+    let mut faults = Vec::new();
+    for (manifest, named) in refused {
+        match cluster.apply(manifest.clone()).await {
+            Ok(_) => faults.push(format!("{manifest} was accepted")),
+            Err(error) if format!("{error:#}").contains(named) => {}
+            Err(error) => faults.push(format!("{named} is not named in {error:#}")),
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    cluster.finish()
+}

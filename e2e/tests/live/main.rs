@@ -1,0 +1,46 @@
+//! The built daemon against a real control plane. Each test has a cluster of its own.
+
+mod bad_input;
+mod crashes;
+mod crds;
+mod harness;
+mod launching;
+mod limits;
+mod marks;
+mod mutators;
+mod operations;
+mod placement;
+mod retiring;
+
+use std::time::Duration;
+
+use tenon_e2e::manifests::Catalog;
+use tenon_e2e::{Object, Tenon, View};
+
+/// How long a test watches for something that must not happen.
+const A_WHILE: Duration = Duration::from_secs(4);
+
+const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+const NODE_POOL: &str = "karpenter.sh/nodepool";
+
+/// A daemon with three types to choose from. Each is a little cheaper than two of the one before.
+fn tenon() -> Tenon {
+    Tenon::kwok()
+        .catalog(Catalog::default().selling("small", 2, 0.10).selling("medium", 4, 0.18).selling("large", 8, 0.34))
+}
+
+/// Tenon's Event on why it launches nothing for a pod of the app. kube-scheduler's Events have the same reason.
+fn refusal<'a>(view: &'a View, app: &str) -> Option<&'a Object> {
+    view.events.iter().find(|event| {
+        let from_tenon = [event.text("/source/component"), event.text("/reportingComponent")].contains(&"karpenter");
+        let pod = view.pods.get(event.text("/involvedObject/name"));
+        from_tenon && event["reason"] == "FailedScheduling" && pod.is_some_and(|pod| pod.app() == app)
+    })
+}
+
+#[track_caller]
+fn assert_price(claim: &Object, expected: f64) {
+    let price = claim.price();
+    assert!(price.is_some_and(|price| (price - expected).abs() < 1e-6), "the price is {price:?}, not {expected}");
+}
