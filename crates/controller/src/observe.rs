@@ -50,6 +50,7 @@ pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
     let node_lost = change.node.is_some() && node.is_none_or(|node| is_deleted(&**node));
     let held = node.is_some_and(|node| node.annotations().contains_key(keys::HELD));
     let gone = node.is_none();
+    let ended = if change.claim.is_some() { claim.is_none() } else { gone };
     if let Some(name) = &change.claim {
         state.wake(Key::Claim(name.clone()));
     }
@@ -66,7 +67,13 @@ pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
             state.held.remove(name);
         }
     }
-    if change.demand || change.plan && (claim_lost || node_lost) {
+    // Room is lost, and limits are freed, once for each departure.
+    let departs = match change.claim.as_ref().or(change.node.as_ref()) {
+        Some(name) if ended => !state.leaving.remove(name),
+        Some(name) => (claim_lost || node_lost) && state.leaving.insert(name.clone()),
+        None => false,
+    };
+    if change.demand || departs {
         state.replan();
     }
     if !state.held.is_empty() {

@@ -1,6 +1,6 @@
 //! What the loops share: the index, and the little that is not written in the cluster.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -42,6 +42,8 @@ pub(crate) struct State {
     pub steered: Steered,
     /// Nodes that bear the annotation of a hold.
     pub held: BTreeSet<Text>,
+    /// The claims, and Nodes without one, whose departure a plan has been asked for.
+    pub leaving: HashSet<Text>,
     /// When a pod other than a daemon last came to a node or left it.
     pub pod_events: HashMap<Text, Timestamp>,
     /// The node and the volume of each VolumeAttachment, with whether the current list has shown it.
@@ -63,6 +65,7 @@ impl State {
             planning: false,
             daemons: Vec::new(),
             held: BTreeSet::new(),
+            leaving: HashSet::new(),
             pod_events: HashMap::new(),
             attachments: HashMap::new(),
             registrations: Registrations::default(),

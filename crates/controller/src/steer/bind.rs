@@ -27,8 +27,7 @@ async fn recheck(context: &Context, seats: Vec<Seat>) -> (Vec<Seat>, Vec<Seat>) 
         snapshot.nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
     // Only the scheduler can bind a pod's volumes and allocate its devices.
     let is_modelled = |seat: &Seat| {
-        seat.pod.pod.spec.attachments.is_empty()
-            && seat.pod.pod.spec.volume_reach.is_empty()
+        !seat.pod.has_needs()
             && nodes.contains_key(&seat.node)
             && pending.get(&seat.pod.pod.id).is_some_and(|pod| pod.blocked.is_none())
     };
