@@ -13,8 +13,8 @@ nodes:
     example.com/owner: platform
   # As key[=value]:Effect, or as Kubernetes objects. Pods must tolerate these to get a node at all.
   taints: []
-  # Only on spot nodes, so a pod gets one only if it asks.
-  spotTaints: ["example.com/spot=true:NoSchedule"]
+  # Only on spot nodes. With "spot=true:NoSchedule", a pod gets a spot node only if it tolerates that.
+  spotTaints: []
 
 # Over all pools. Resources count capacity, as a NodePool's limits do.
 limits:

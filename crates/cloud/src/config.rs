@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use tenon_api::manifests::{InputError, Source, check_resource};
+use tenon_api::manifests::{InputError, Source};
 use tenon_api::{Amount, Faults, NODES, PriceChange, ProviderLabels, Requirement, ResourceList, keys};
 use tenon_model::labels::{self, CAPACITY_TYPE, WELL_KNOWN, ZONE};
 use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
-use tenon_model::{Catalog, Labels, Limits, Resources, Taint, Text};
+use tenon_model::{Catalog, Labels, Limits, Taint, Text};
 
 use crate::{Identity, Mutator};
 
@@ -89,7 +89,7 @@ impl Config {
             }
             let mut checker = Checker::new(providers, catalog);
             config = Some(checker.config(tree.read_strictly()?));
-            checker.faults.0.first().map_or(Ok(()), |fault| Err(tree.error_at(&fault.field, &fault.problem)))
+            checker.faults.into_result().map_err(|faults| tree.error_of(&faults))
         })?;
         Ok(config.unwrap_or_default())
     }
@@ -183,16 +183,8 @@ impl<'a> Checker<'a> {
                 },
             }
         }
-        self.amounts("limits", &limits.capacity, &[NODES, HOURLY_COST]);
+        self.faults.check_amounts("limits", &limits.capacity, &[NODES, HOURLY_COST]);
         limits
-    }
-
-    fn amounts(&mut self, field: &str, amounts: &Resources, other_keys: &[&str]) {
-        for (name, amount) in amounts.iter() {
-            if let Err(problem) = check_resource(name, amount, other_keys) {
-                self.faults.add(format_args!("{field}[{name}]"), problem);
-            }
-        }
     }
 
     fn mutator(&mut self, index: usize, written: WrittenMutator, node_labels: &Labels) -> Mutator {
@@ -208,8 +200,8 @@ impl<'a> Checker<'a> {
             capacity: written.capacity.0,
             labels: written.labels,
         };
-        self.amounts(&format!("{field}.reserve"), &mutator.reserve, &[]);
-        self.amounts(&format!("{field}.capacity"), &mutator.capacity, &[]);
+        self.faults.check_amounts(&format!("{field}.reserve"), &mutator.reserve, &[]);
+        self.faults.check_amounts(&format!("{field}.capacity"), &mutator.capacity, &[]);
         self.labels(&format!("{field}.labels"), &mutator.labels);
         for name in [CPU, MEMORY, PODS, EPHEMERAL_STORAGE].into_iter().filter(|name| mutator.capacity.contains(name)) {
             let problem = "capacity adds extended resources only: use reserve to set some of this one aside";

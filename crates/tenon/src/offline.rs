@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use tenon_api::manifests::{Found, Manifests, Origin, Source, Workload, files_under};
-use tenon_api::{Faults, NodeClassRef};
+use tenon_api::NodeClassRef;
+use tenon_api::manifests::{Found, Manifests, Source, Workload, files_under};
 use tenon_cloud::{Identity, NodeClass, NodeClasses};
 use tenon_controller::index::{Index, Indexed, Settings};
 use tenon_kwok::KWOKNodeClassSpec;
@@ -58,11 +58,11 @@ impl Offline {
                 let name = object.metadata.name.as_deref().unwrap_or_default();
                 offline.notes.push(format!("Pool {name} launches nothing: its {kind} in {group} is not {served}."));
             }
-            offline.index.validate_pool(&object).map_err(|faults| blame(&origin, &faults))?;
+            offline.index.validate_pool(&object).map_err(|faults| origin.blame(origin.tree.error_of(&faults)))?;
             offline.index.apply(object);
         }
         for Found { object, origin } in manifests.overlays {
-            offline.index.validate_overlay(&object).map_err(|faults| blame(&origin, &faults))?;
+            offline.index.validate_overlay(&object).map_err(|faults| origin.blame(origin.tree.error_of(&faults)))?;
             offline.index.apply(object);
         }
         let conflicts = offline.index.catalogs().conflicts().iter();
@@ -123,11 +123,4 @@ impl Offline {
         self.index.set_node_classes(identity, Arc::new(classes));
         Ok(())
     }
-}
-
-fn blame(origin: &Origin, faults: &Faults) -> BadInput {
-    let (first, rest) = faults.0.split_first().map_or((None, &[][..]), |(first, rest)| (Some(first), rest));
-    let also = if rest.is_empty() { String::new() } else { format!("; also {}", Faults(rest.to_vec())) };
-    let (field, problem) = first.map_or(("", ""), |fault| (&fault.field, &fault.problem));
-    origin.blame(origin.tree.error_at(field, format!("{problem}{also}")))
 }

@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
-use tenon_model::{Quantity, labels};
-
 /// Prints as `pools.yaml:12: NodePool default: spec.weight: problem`, without the parts that are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InputError(Box<Parts>);
@@ -92,18 +89,4 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let typed: String = typed.to_lowercase().chars().take(256).collect();
     let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), name));
     distances.filter(|(distance, name)| *distance <= (name.len() / 3).clamp(1, 4)).min().map(|(_, name)| name)
-}
-
-/// A resource whose name has no domain is one of Kubernetes' own or a mistake, perhaps for one of `other_keys`.
-pub fn check_resource(name: &str, amount: Quantity, other_keys: &[&str]) -> Result<(), String> {
-    const STANDARD: [&str; 4] = [CPU, MEMORY, PODS, EPHEMERAL_STORAGE];
-    labels::check_key(name).map_err(|error| error.to_string())?;
-    if !(STANDARD.contains(&name) || name.contains('/') || name.starts_with("hugepages-")) {
-        let known = || STANDARD.iter().chain(other_keys).copied();
-        return Err(match nearest(name, known()).or_else(|| known().find(|known| known.starts_with(name))) {
-            Some(meant) => format!("unknown resource; did you mean {meant}?"),
-            None => "unknown resource; an extended one has a domain, as in nvidia.com/gpu".into(),
-        });
-    }
-    if amount < Quantity::ZERO { Err("is negative: write 0 or more".into()) } else { Ok(()) }
 }

@@ -10,7 +10,7 @@ mod tree;
 mod typed;
 mod workload;
 
-pub use error::{InputError, check_resource, nearest};
+pub use error::{InputError, nearest};
 pub use objects::{Found, Manifests, NodeClass, Origin};
 pub use source::{Source, files_under};
 pub use tree::Tree;

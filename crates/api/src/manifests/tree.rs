@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
 use super::{InputError, Source};
+use crate::Faults;
 
 const MOST_DEPTH: usize = 100;
 /// How many values the aliases of one document may stand for.
@@ -67,6 +68,17 @@ impl<'a> Tree<'a> {
             (tree, rest) = (child, after);
         }
         InputError::new(problem).under(path).at_line(tree.line)
+    }
+
+    /// The faults as one error, on the line of the first.
+    pub fn error_of(&self, faults: &Faults) -> InputError {
+        match &faults.0[..] {
+            [] => self.error_at("", "this is not valid"),
+            [only] => self.error_at(&only.field, &only.problem),
+            [first, rest @ ..] => {
+                self.error_at(&first.field, format!("{}; also {}", first.problem, Faults(rest.into())))
+            }
+        }
     }
 
     /// Keys may hold dots themselves, so a path is matched against the keys rather than split.

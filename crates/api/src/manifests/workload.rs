@@ -5,7 +5,8 @@ use std::ops::Range;
 use serde::Deserialize;
 use tenon_model::Owner;
 
-use super::{InputError, Tree, check_resource};
+use super::{InputError, Tree};
+use crate::Faults;
 use crate::slim::{ClaimSpec, ClaimTemplate, EphemeralSource, Named, Pod, PodCondition, PodSpec, PodTemplate, Volume};
 
 /// The most replicas that all the workloads of one input may have together.
@@ -147,17 +148,13 @@ pub(super) fn check_pod_spec(tree: &Tree, path: &str, spec: &PodSpec) -> Result<
     if spec.containers.is_empty() {
         return Err(tree.error_at(&format!("{path}.containers"), "a pod needs a container: check the indentation"));
     }
+    let mut faults = Faults::default();
     for (list, containers) in [("containers", &spec.containers), ("initContainers", &spec.init_containers)] {
         for (index, container) in containers.iter().enumerate() {
-            for (part, amounts) in
-                [("requests", &container.resources.requests), ("limits", &container.resources.limits)]
-            {
-                for (name, amount) in amounts.iter() {
-                    let field = || format!("{path}.{list}[{index}].resources.{part}[{name}]");
-                    check_resource(name, amount, &[]).map_err(|problem| tree.error_at(&field(), problem))?;
-                }
-            }
+            let field = |part| format!("{path}.{list}[{index}].resources.{part}");
+            faults.check_amounts(&field("requests"), &container.resources.requests, &[]);
+            faults.check_amounts(&field("limits"), &container.resources.limits, &[]);
         }
     }
-    Ok(())
+    faults.into_result().map_err(|faults| tree.error_of(&faults))
 }

@@ -5,17 +5,17 @@ use std::io::{self, Write};
 use serde::Serialize;
 use tenon_api::Taint;
 use tenon_model::resources::{CPU, MEMORY};
-use tenon_model::{Labels, Launch, Unplaced, WhyNot};
+use tenon_model::{Labels, Launch, PoolVerdict, Unplaced, WhyNot};
 
+use super::Report;
 use super::tally::{Tally, grouped};
-use super::{Report, remedy};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Document<'a> {
     nodes: Vec<Node<'a>>,
     on_existing_nodes: Vec<Placed<'a>>,
-    unplaced: Vec<Refused>,
+    unplaced: Vec<Refused<'a>>,
     pools: Vec<Pool<'a>>,
     #[serde(flatten)]
     total: Cost,
@@ -44,11 +44,17 @@ struct Placed<'a> {
 }
 
 #[derive(Serialize)]
-struct Refused {
+struct Refused<'a> {
     pod: String,
     reason: String,
+    pools: Vec<Verdict<'a>>,
+}
+
+#[derive(Serialize)]
+struct Verdict<'a> {
+    pool: &'a str,
     rule: &'static str,
-    remedy: Option<String>,
+    remedy: String,
 }
 
 #[derive(Serialize)]
@@ -98,13 +104,14 @@ fn node(launch: &Launch) -> Node<'_> {
     }
 }
 
-fn refused(Unplaced { pod, why }: &Unplaced) -> Refused {
-    let rule = match &**why {
-        WhyNot::Blocked(_) => "blocked",
-        WhyNot::NoPools => "no-pools",
-        WhyNot::Pools(verdicts) => verdicts.first().map_or("no-pools", |verdict| verdict.obstacle.rule()),
-    };
-    Refused { pod: pod.to_string(), reason: why.to_string(), rule, remedy: remedy(why) }
+fn refused(Unplaced { pod, why }: &Unplaced) -> Refused<'_> {
+    let verdicts = if let WhyNot::Pools(verdicts) = &**why { &verdicts[..] } else { &[] };
+    let pools = verdicts.iter().map(|PoolVerdict { pool, obstacle }| Verdict {
+        pool,
+        rule: obstacle.rule(),
+        remedy: obstacle.remedy(),
+    });
+    Refused { pod: pod.to_string(), reason: why.to_string(), pools: pools.collect() }
 }
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use jiff::Timestamp;
-use tenon_model::{Plan, Snapshot, Target, WhyNot};
+use tenon_model::{Plan, Snapshot, Target};
 
 use self::what_if::WhatIfArgs;
 use crate::BadInput;
@@ -68,14 +68,5 @@ impl Report {
             Target::Node(index) => Some((&placement.pod, &*self.snapshot.nodes[index].name)),
             Target::Launch(_) => None,
         })
-    }
-}
-
-/// The change that would help in the pool that came nearest.
-fn remedy(why: &WhyNot) -> Option<String> {
-    match why {
-        WhyNot::Blocked(_) => None,
-        WhyNot::NoPools => Some("add a NodePool to the input".into()),
-        WhyNot::Pools(verdicts) => verdicts.first().map(|verdict| verdict.obstacle.remedy()),
     }
 }

@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use tenon_model::resources::{CPU, MEMORY};
 use tenon_model::{Launch, Plan, Pod, PodId, Unplaced, WhyNot};
 
+use super::Report;
 use super::tally::{Tally, grouped};
-use super::{Report, remedy};
 use crate::output::{self, counted};
 
 const MOST_ROWS: usize = 30;
@@ -101,6 +101,7 @@ fn unplaced(out: &mut dyn Write, unplaced: &[Unplaced], workloads: &Workloads) -
             WhyNot::Pools(verdicts) => {
                 for verdict in verdicts.iter().take(MOST_POOLS) {
                     writeln!(out, "  pool {}: {}", verdict.pool, verdict.obstacle)?;
+                    writeln!(out, "    fix: {}", verdict.obstacle.remedy())?;
                 }
                 if verdicts.len() > MOST_POOLS {
                     writeln!(out, "  and {}", counted(verdicts.len() - MOST_POOLS, "more pool"))?;
@@ -108,7 +109,6 @@ fn unplaced(out: &mut dyn Write, unplaced: &[Unplaced], workloads: &Workloads) -
             }
             other => writeln!(out, "  {other}")?,
         }
-        remedy(&group[0].why).map_or(Ok(()), |remedy| writeln!(out, "  To fix it, {remedy}."))?;
         writeln!(out)?;
     }
     match groups.iter().skip(MOST_REASONS).map(Vec::len).sum() {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
-use tenon_api::manifests::{MOST_PODS, Workload, check_resource};
+use tenon_api::Faults;
+use tenon_api::manifests::{MOST_PODS, Workload};
 use tenon_api::slim::{Container, Demands, PodTemplate};
 use tenon_model::{Quantity, Resources, Text, Toleration, labels};
 
@@ -31,12 +32,14 @@ pub struct WhatIfArgs {
 impl WhatIfArgs {
     pub fn workload(&self) -> Result<Option<Workload>, BadInput> {
         let Some(replicas) = self.pods else { return Ok(None) };
-        let requests = pairs("--requests", &self.requests, "cpu=1,memory=2Gi", |name, amount| {
-            let amount: Quantity = amount.parse().map_err(BadInput::new)?;
-            check_resource(name, amount, &[]).map(|()| amount).map_err(BadInput::new)
+        let requests = pairs("--requests", &self.requests, "cpu=1,memory=2Gi", |_, amount| {
+            amount.parse::<Quantity>().map_err(BadInput::new)
         })?;
+        let (requests, mut faults) = (Resources::from_iter(requests), Faults::default());
+        faults.check_amounts("--requests", &requests, &[]);
+        faults.into_result().map_err(BadInput::new)?;
         let mut template = PodTemplate::default();
-        let resources = Demands { requests: Resources::from_iter(requests).into(), ..Demands::default() };
+        let resources = Demands { requests: requests.into(), ..Demands::default() };
         template.spec.containers.push(Container { resources, ..Container::default() });
         template.spec.node_selector = pairs("--selector", &self.selector, "kubernetes.io/arch=arm64", |key, value| {
             labels::check_key(key).and(labels::check_value(value)).map(|()| value.into()).map_err(BadInput::new)
