@@ -55,6 +55,12 @@ pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
                 );
                 continue;
             }
+            // Routine: the server's cache is still filling, or has moved past our place in it.
+            Err(watcher::Error::WatchStartFailed(kube::Error::Api(status)) | watcher::Error::WatchError(status))
+                if matches!(status.code, 410 | 429) =>
+            {
+                continue;
+            }
             Err(error) => {
                 tracing::warn!(kind, %error, "a watch failed, and will resume");
                 continue;

@@ -19,16 +19,20 @@ use crate::state::State;
 
 /// Other autoscalers ignore a nominated pod, and the scheduler keeps room for it.
 const LIFETIME: Duration = Duration::from_secs(30);
+/// A scheduler that bound a steered pod this recently is still working through them, and has yet to reach the rest.
+const PROGRESS: Duration = Duration::from_secs(10);
+const LONGEST_LIFETIME: Duration = Duration::from_secs(120);
 
-/// The pods that have been nominated and not yet bound, with their node and when the hint lapses.
+/// The pods that have been nominated and not yet bound, with their node and when they were.
 pub(crate) struct Steered {
     pods: HashMap<PodId, (Text, Instant)>,
+    last_hit: Option<Instant>,
     outcomes: IntCounterVec,
 }
 
 impl Steered {
     pub fn new(outcomes: IntCounterVec) -> Self {
-        Self { pods: HashMap::new(), outcomes }
+        Self { pods: HashMap::new(), last_hit: None, outcomes }
     }
 
     pub fn contains(&self, pod: &PodId) -> bool {
@@ -40,18 +44,24 @@ impl Steered {
         if let (Some((meant, _)), Some(node)) = (self.pods.remove(pod), node) {
             let hit = *meant == *node;
             self.outcomes.with_label_values(&[if hit { "hit" } else { "miss" }]).inc();
-            if !hit {
+            if hit {
+                self.last_hit = Some(Instant::now());
+            } else {
                 tracing::debug!(%pod, %meant, node, "a steered pod landed elsewhere");
             }
         }
     }
 }
 
+fn lapses(made: Instant, last_hit: Option<Instant>) -> Instant {
+    last_hit.map_or(made, |hit| hit + PROGRESS).clamp(made + LIFETIME, made + LONGEST_LIFETIME)
+}
+
 /// Takes charge of the nominations that an earlier process left.
 pub(super) fn adopt(state: &mut State) {
     for pod in state.index.unbound().filter(|pod| state.index.is_demand(pod)) {
         if let Some(node) = &pod.nominated {
-            state.steered.pods.insert(pod.pod.id.clone(), (node.clone(), Instant::now() + LIFETIME));
+            state.steered.pods.insert(pod.pod.id.clone(), (node.clone(), Instant::now()));
         }
     }
 }
@@ -86,7 +96,7 @@ pub(super) async fn nominate(context: &Context, Seat { pod, node }: &Seat) -> Re
             let Some(version) = version.filter(|version| tried.as_ref() != Some(version)) else { return Ok(()) };
             // Before the write, so that the pod never stops counting as demand and a shutdown knows to clear it.
             state.index.note_nomination(id, node);
-            state.steered.pods.insert(id.clone(), (node.clone(), Instant::now() + LIFETIME));
+            state.steered.pods.insert(id.clone(), (node.clone(), Instant::now()));
             version
         };
         match write(context, id, &version, Some(node)).await {
@@ -103,12 +113,15 @@ pub(super) async fn expire(context: &Context) -> Result<Option<Duration>> {
         let state = &mut *context.state();
         let stands =
             |id: &PodId, node: &Text| state.index.pod(id).is_some_and(|pod| pod.nominated.as_ref() == Some(node));
-        state.steered.pods.retain(|id, (node, lapses)| *lapses > now || stands(id, node));
-        let lapsed = state.steered.pods.iter().filter(|(_, (_, lapses))| *lapses <= now);
+        let last_hit = state.steered.last_hit;
+        state.steered.pods.retain(|id, (node, made)| lapses(*made, last_hit) > now || stands(id, node));
+        let lapsed = state.steered.pods.iter().filter(|(_, (_, made))| lapses(*made, last_hit) <= now);
         lapsed.map(|(id, (node, _))| (id.clone(), node.clone())).collect()
     };
     clear(context, lapsed).await?;
-    Ok(context.state().steered.pods.values().map(|(_, lapses)| lapses.saturating_duration_since(now)).min())
+    let steered = &context.state().steered;
+    let oldest = steered.pods.values().map(|(_, made)| *made).min();
+    Ok(oldest.map(|made| lapses(made, steered.last_hit).saturating_duration_since(now)))
 }
 
 pub(super) async fn clear_all(context: &Context) -> Result<()> {
@@ -139,4 +152,16 @@ async fn write(context: &Context, id: &PodId, version: &str, node: Option<&str>)
     let patch = json!({"metadata": {"resourceVersion": version}, "status": {"nominatedNodeName": node}});
     // The watch brings the result: nothing depends on seeing it sooner.
     context.api.patch::<serde::de::IgnoredAny>(&format!("{}/status", pod_path(id)), &patch).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nomination_outlasts_half_a_minute_only_while_the_scheduler_makes_progress() {
+        let made = Instant::now();
+        let lifetime = |hit: Option<u64>| (lapses(made, hit.map(|s| made + Duration::from_secs(s))) - made).as_secs();
+        assert_eq!([None, Some(5), Some(40), Some(500)].map(lifetime), [30, 30, 50, 120]);
+    }
 }
