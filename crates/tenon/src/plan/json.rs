@@ -14,7 +14,7 @@ use super::tally::{Tally, grouped};
 #[serde(rename_all = "camelCase")]
 struct Document<'a> {
     nodes: Vec<Node<'a>>,
-    on_existing_nodes: Vec<Placed<'a>>,
+    placements: Vec<Placed<'a>>,
     unplaced: Vec<Refused<'a>>,
     pools: Vec<Pool<'a>>,
     #[serde(flatten)]
@@ -122,10 +122,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     });
     let document = Document {
         nodes: launches.iter().map(node).collect(),
-        on_existing_nodes: report
-            .on_existing_nodes()
-            .map(|(pod, node)| Placed { pod: pod.to_string(), node })
-            .collect(),
+        placements: report.placements().map(|(pod, node)| Placed { pod: pod.to_string(), node }).collect(),
         unplaced: report.plan.unplaced.iter().map(refused).collect(),
         pools: pools.collect(),
         total: cost(&Tally::of(launches)),

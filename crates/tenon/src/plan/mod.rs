@@ -62,11 +62,11 @@ pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
 }
 
 impl Report {
-    /// The pods that go to nodes which exist, each with the node's name.
-    fn on_existing_nodes(&self) -> impl Iterator<Item = (&tenon_model::PodId, &str)> {
-        self.plan.placements.iter().filter_map(|placement| match placement.target {
-            Target::Node(index) => Some((&placement.pod, &*self.snapshot.nodes[index].name)),
-            Target::Launch(_) => None,
+    /// Each placed pod with the name of its node, in an order in which they can be bound.
+    fn placements(&self) -> impl Iterator<Item = (&tenon_model::PodId, &str)> {
+        self.plan.placements.iter().map(|placement| match placement.target {
+            Target::Node(index) => (&placement.pod, &*self.snapshot.nodes[index].name),
+            Target::Launch(index) => (&placement.pod, &*self.plan.launches[index].name),
         })
     }
 }

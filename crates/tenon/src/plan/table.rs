@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use tenon_model::resources::{CPU, MEMORY};
-use tenon_model::{Launch, Plan, Pod, PodId, Unplaced, WhyNot};
+use tenon_model::{Launch, Plan, Pod, PodId, Target, Unplaced, WhyNot};
 
 use super::Report;
 use super::tally::{Tally, grouped};
@@ -118,7 +118,8 @@ fn unplaced(out: &mut dyn Write, unplaced: &[Unplaced], workloads: &Workloads) -
 }
 
 fn summary(report: &Report) -> String {
-    let (plan, existing) = (&report.plan, report.on_existing_nodes().count());
+    let plan = &report.plan;
+    let existing = plan.placements.iter().filter(|placement| matches!(placement.target, Target::Node(_))).count();
     if report.snapshot.pending.is_empty() {
         return "No pod needs a node. Add workloads with -f, or try --pods 20 --requests cpu=1,memory=2Gi.".into();
     }
