@@ -41,7 +41,7 @@ pub struct Parts {
 }
 
 pub struct Controller {
-    context: Arc<Context>,
+    pub(crate) context: Arc<Context>,
     random: fastrand::Rng,
     woken: mpsc::UnboundedReceiver<Key>,
     /// The watches, and what else runs from the start to the very end.

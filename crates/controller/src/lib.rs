@@ -25,6 +25,8 @@ mod pace;
 mod provision;
 mod queue;
 mod requests;
+#[cfg(test)]
+mod script;
 mod state;
 mod status;
 mod steer;

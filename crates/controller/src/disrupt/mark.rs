@@ -65,3 +65,41 @@ pub(super) async fn undo(context: &Context, claim: &NodeClaim, node: &slim::Node
     let now = context.clock.now();
     context.edit_status(claim, |claim| _ = claim.clear_condition(DISRUPTION_REASON, now)).await
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{claim, node};
+    use crate::script::{Exchange, Script};
+
+    const PATCH_NODE: &str = "PATCH /api/v1/nodes/n";
+
+    /// Removes a node on which a fresh list finds `pods`, and expects `ending` after that.
+    async fn play(pods: serde_json::Value, ending: Vec<Exchange>) {
+        let tainted = json!(node(&["karpenter.sh/disrupted:NoSchedule"]));
+        let opening = [
+            (PATCH_NODE, 200, tainted.clone()),
+            ("GET /api/v1/nodes/n", 200, tainted),
+            ("GET /api/v1/pods?fieldSelector=spec.nodeName%3Dn", 200, json!({"items": pods})),
+        ];
+        let script = Script::new(opening.into_iter().chain(ending));
+        script.context.state().intent = Some(Vec::new());
+        remove_if_empty(&script.context, &claim(&[tenon_api::conditions::INITIALIZED]), &node(&[])).await.unwrap();
+        script.assert_played();
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_node_that_is_still_empty_after_its_taint_is_deleted() {
+        let ending = vec![
+            ("PATCH /apis/karpenter.sh/v1/nodeclaims/web-x/status", 200, json!(claim(&[]))),
+            ("DELETE /apis/karpenter.sh/v1/nodeclaims/web-x", 200, json!({"kind": "Status"})),
+        ];
+        play(json!([]), ending).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pod_that_lands_before_the_taint_keeps_the_node() {
+        let pod = json!({"metadata": {"name": "late"}, "spec": {"nodeName": "n"}});
+        play(json!([pod]), vec![(PATCH_NODE, 200, json!(node(&[])))]).await;
+    }
+}

@@ -175,3 +175,44 @@ async fn record(context: &Context, claim: &NodeClaim, machine: &Machine) -> Resu
     tracing::info!(claim = claim.name_any(), provider_id = id, instance_type, zone, capacity_type, price, "launched");
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::claim;
+    use crate::script::{Script, refusal};
+
+    const CREATE: &str = "POST /apis/karpenter.sh/v1/nodeclaims";
+
+    fn planned(script: &Script) -> NodeClaim {
+        let mut claim = claim(&[]);
+        (claim.metadata.resource_version, claim.metadata.uid, claim.status) = (None, None, None);
+        script.context.observe(claim.clone());
+        claim
+    }
+
+    fn versions(script: &Script) -> Vec<Option<String>> {
+        script.context.state().index.claims().map(|claim| claim.resource_version()).collect()
+    }
+
+    #[tokio::test]
+    async fn a_create_whose_outcome_is_unknown_keeps_its_place_and_ends_in_one_claim() {
+        let read = ("GET /apis/karpenter.sh/v1/nodeclaims/web-x", 200, json!(claim(&[])));
+        let script = Script::new([refusal(CREATE, 504), refusal(CREATE, 409), read]);
+        let (claim, mut attempts) = (planned(&script), Attempts::default());
+        assert!(attempts.create(&script.context, &claim).await.is_err());
+        assert_eq!(versions(&script), [None]);
+        assert_eq!(attempts.create(&script.context, &claim).await.unwrap(), Next::Now);
+        assert_eq!(versions(&script), [Some("1".into())]);
+        script.assert_played();
+    }
+
+    #[tokio::test]
+    async fn a_create_that_is_refused_gives_up_its_place() {
+        let script = Script::new([refusal(CREATE, 403)]);
+        let claim = planned(&script);
+        assert_eq!(Attempts::default().create(&script.context, &claim).await.unwrap(), Next::WhenWoken);
+        assert_eq!(versions(&script), []);
+        script.assert_played();
+    }
+}
