@@ -54,7 +54,11 @@ async fn show(cluster: &Cluster, options: &Options) -> Result<()> {
     if options.keep {
         println!("\nThe cluster stays up until Ctrl-C. In another terminal:\n");
         println!("  export KUBECONFIG='{}'", cluster.plane.kubeconfig().display());
-        println!("  alias kubectl='{}'", programs::find("kubectl")?.display());
+        if programs::on_path("kubectl").is_none()
+            && let Ok(kubectl) = programs::find("kubectl")
+        {
+            println!("  alias kubectl='{}'", kubectl.display());
+        }
         println!("  kubectl scale deployment storefront --replicas 60");
         println!("  kubectl get nodeclaims");
         println!("  tail -f '{}'", daemon.log().display());
@@ -114,7 +118,8 @@ impl Ledger {
 
 /// Every pod runs, and no node is idle.
 fn fits(view: &View, deployments: &[Object]) -> bool {
-    let is_used = |node: &Object| view.pods.iter().any(|pod| pod.node_name() == node.name() && !pod.is_daemon());
+    let working = view.pods.filter(|pod| pod.is_running() && !pod.is_daemon());
+    let is_used = |node: &Object| working.iter().any(|pod| pod.node_name() == node.name());
     deployments.iter().all(|deployment| view.running(deployment.name()).len() == replicas(deployment))
         && view.is_settled()
         && view.nodes.iter().all(is_used)
