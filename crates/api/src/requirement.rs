@@ -48,7 +48,9 @@ enum OperatorName {
 
 impl Requirement {
     pub fn to_model(&self) -> model::Requirement {
-        model::Requirement { key: self.key.clone(), operator: self.operator, values: self.values.clone() }
+        let takes_values = !matches!(self.operator, Operator::Exists | Operator::DoesNotExist);
+        let values = if takes_values { self.values.clone() } else { Vec::new() };
+        model::Requirement { key: self.key.clone(), operator: self.operator, values }
     }
 
     pub fn all_to_model(requirements: &[Self]) -> model::Requirements {

@@ -14,6 +14,10 @@ use crate::{Budget, NODES, NodeOverlay, NodePool, PriceChange, Requirement, Temp
 
 const STANDARD_RESOURCES: [&str; 4] = [CPU, MEMORY, EPHEMERAL_STORAGE, PODS];
 
+/// The labels that name a node's class, which no catalog has.
+const CLASS_LABELS: [&str; 3] =
+    ["karpenter.k8s.aws/ec2nodeclass", "karpenter.k8s.gcp/gcenodeclass", "karpenter.kwok.sh/kwoknodeclass"];
+
 /// The labels that a provider owns.
 #[derive(Clone, Copy, Debug)]
 pub struct ProviderLabels<'a> {
@@ -54,20 +58,31 @@ impl Faults {
         if self.0.is_empty() { Ok(()) } else { Err(self) }
     }
 
-    /// A name with no domain is one of Kubernetes' own resources, one of `other_keys`, or a mistake.
     pub fn check_amounts(&mut self, field: &str, amounts: &Resources, other_keys: &[&str]) {
+        self.check_resource_names(field, amounts, other_keys);
+        self.check_signs(field, amounts);
+    }
+
+    /// A name with no domain is one of Kubernetes' own resources, one of `other_keys`, or a mistake.
+    fn check_resource_names(&mut self, field: &str, amounts: &Resources, other_keys: &[&str]) {
         let plain = || STANDARD_RESOURCES.iter().chain(other_keys).copied();
-        for (name, amount) in amounts.iter() {
+        for (name, _) in amounts.iter().filter(|(name, _)| !plain().any(|known| *known == ***name)) {
             let field = format!("{field}[{name}]");
             if let Err(problem) = labels::check_key(name) {
                 self.add(field, problem);
-            } else if name.contains('/') || name.starts_with("hugepages-") || plain().any(|known| *known == **name) {
-                self.require(amount >= Quantity::ZERO, field, "is negative: write 0 or more");
-            } else if let Some(meant) = nearest(name, plain()) {
+            } else if name.contains('/') || name.starts_with("hugepages-") {
+                continue;
+            } else if let Some(meant) = nearest(name, plain()).filter(|_| &**name != "gpu") {
                 self.add(field, format_args!("unknown resource; did you mean {meant}?"));
             } else {
                 self.add(field, "unknown resource; an extended resource has a domain, as in nvidia.com/gpu");
             }
+        }
+    }
+
+    fn check_signs(&mut self, field: &str, amounts: &Resources) {
+        for (name, amount) in amounts.iter() {
+            self.require(amount >= Quantity::ZERO, format_args!("{field}[{name}]"), "is negative: write 0 or more");
         }
     }
 
@@ -102,17 +117,25 @@ impl ProviderLabels<'_> {
         let under = |domain: &str| {
             !domain.is_empty() && prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };
-        if WELL_KNOWN.contains(&key) || self.keys.contains(key) {
+        if WELL_KNOWN.contains(&key) || self.keys.contains(key) || CLASS_LABELS.contains(&key) {
             Ok(())
         } else if key == HOSTNAME {
             Err(format!("{key} is reserved, since each node has its own: remove it"))
         } else if under(GROUP) {
             Err(format!("{key} is in the reserved domain {GROUP}: {}", self.suggest(key)))
-        } else if under(self.domain) && !self.keys.is_empty() {
+        } else if under(self.domain) && !self.keys.is_empty() || self.catalog_domains().any(under) {
             Err(format!("{key} is in the provider's domain, but no instance type has it: {}", self.suggest(key)))
+        } else if self.catalog_domains().any(|domain| strsim::damerau_levenshtein(prefix, domain) <= 2) {
+            Err(format!("{key} is nearly in the provider's domain: {}", self.suggest(key)))
         } else {
             Ok(())
         }
+    }
+
+    /// One provider may serve another's catalog, as KWOK does EC2's.
+    fn catalog_domains(&self) -> impl Iterator<Item = &str> {
+        let domains = self.keys.iter().filter_map(|key| Some(key.split_once('/')?.0));
+        domains.filter(|domain| domain.starts_with("karpenter.") && *domain != GROUP)
     }
 
     fn suggest(&self, key: &str) -> String {
@@ -136,6 +159,9 @@ impl ProviderLabels<'_> {
 
     /// Whether a user may put this label on every node of a pool.
     pub fn check_label(&self, key: &str, value: &str) -> Result<(), String> {
+        if CLASS_LABELS.contains(&key) {
+            return Err(format!("{key} is reserved, since it is always the node class's name: remove it"));
+        }
         self.check_pool_key(key)?;
         labels::check_value(value).map_err(|error| error.to_string())
     }
@@ -145,7 +171,17 @@ impl Requirement {
     /// Checks the syntax of its key and values, and that the values suit the operator.
     pub fn check(&self) -> Result<(), String> {
         labels::check_key(&self.key).map_err(|error| error.to_string())?;
-        self.check_values()
+        self.check_values()?;
+        self.check_for_idle_values()
+    }
+
+    fn check_for_idle_values(&self) -> Result<(), String> {
+        match self.operator {
+            operator @ (Operator::Exists | Operator::DoesNotExist) if !self.values.is_empty() => {
+                Err(format!("the operator {operator:?} takes no values: remove them, or write In or NotIn"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_values(&self) -> Result<(), String> {
@@ -155,10 +191,7 @@ impl Requirement {
             (Operator::In | Operator::NotIn, values) => {
                 values.iter().try_for_each(|value| labels::check_value(value)).map_err(|error| error.to_string())
             }
-            (Operator::Exists | Operator::DoesNotExist, []) => Ok(()),
-            (Operator::Exists | Operator::DoesNotExist, _) => {
-                Err(format!("the operator {operator:?} takes no values: remove them, or write In or NotIn"))
-            }
+            (Operator::Exists | Operator::DoesNotExist, _) => Ok(()),
             (_, [bound]) if bound.parse::<i64>().is_ok_and(|bound| bound >= 0) => Ok(()),
             _ => Err(format!("the operator {operator:?} needs exactly one value, a whole number that is not negative")),
         }
@@ -182,11 +215,18 @@ impl NodePool {
         for (index, each) in spec.disruption.budgets.iter().enumerate() {
             budget(&mut faults, &format!("spec.disruption.budgets[{index}]"), each);
         }
-        faults.check_amounts("spec.limits", &spec.limits, &[NODES]);
+        faults.check_signs("spec.limits", &spec.limits);
         faults.within("spec.weight", spec.weight, 100);
         let problem = "static pools are not supported: remove it, and the pool launches nodes for pending pods";
         faults.require(spec.replicas.is_none(), "spec.replicas", problem);
         faults.into_result()
+    }
+
+    /// Likely mistakes that have no effect. Karpenter launches from such a pool, so they must not stop it here.
+    pub fn idle_fields(&self) -> Faults {
+        let mut faults = idle_values("spec.template.spec.requirements", &self.spec.template.spec.requirements);
+        faults.check_resource_names("spec.limits", &self.spec.limits, &[NODES]);
+        faults
     }
 }
 
@@ -222,6 +262,19 @@ impl NodeOverlay {
         faults.within("spec.weight", spec.weight, 10_000);
         faults.into_result()
     }
+
+    /// As [`NodePool::idle_fields`].
+    pub fn idle_fields(&self) -> Faults {
+        idle_values("spec.requirements", &self.spec.requirements)
+    }
+}
+
+fn idle_values(field: &str, requirements: &[Requirement]) -> Faults {
+    let mut faults = Faults::default();
+    for (index, requirement) in requirements.iter().enumerate() {
+        faults.check(format_args!("{field}[{index}].values"), requirement.check_for_idle_values());
+    }
+    faults
 }
 
 fn template_meta(faults: &mut Faults, meta: &TemplateMeta, provider: ProviderLabels<'_>) {

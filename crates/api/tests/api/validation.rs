@@ -63,7 +63,6 @@ fn a_requirement_needs_values_that_suit_its_operator() {
     for (requirement, field, words) in [
         ("key: a, operator: In", "values", "at least one"),
         ("key: a, operator: In, values: ['x, y']", "values", "not a valid value"),
-        ("key: a, operator: Exists, values: [x]", "values", "takes no values"),
         ("key: a, operator: Gt, values: ['1', '2']", "values", "exactly one"),
         ("key: a, operator: Lte, values: ['-1']", "values", "not negative"),
         ("key: a, operator: In, values: [x], minValues: 2", "minValues", "more than the 1 listed"),
@@ -81,8 +80,6 @@ fn each_other_fault_of_a_pool_names_its_field() {
         ("weight: 0", "weight", "1 to 100"),
         ("replicas: 2", "replicas", "not supported"),
         ("limits: {cpu: -1}", "limits[cpu]", "negative"),
-        ("limits: {cpus: 1}", "limits[cpus]", "did you mean cpu?"),
-        ("limits: {node: 1}", "limits[node]", "did you mean nodes?"),
         ("template: {spec: {nodeClassRef: {name: ''}}}", "template.spec.nodeClassRef.name", "empty"),
         ("template: {spec: {nodeClassRef: {group: a/v1}}}", "template.spec.nodeClassRef.group", "version"),
         ("template: {spec: {taints: [{key: 'a b', effect: NoExecute}]}}", "template.spec.taints[0]", "valid key"),
@@ -118,5 +115,31 @@ fn each_fault_of_an_overlay_names_its_field() {
         ("requirements: [{key: a, operator: Exists, minValues: 1}]", "requirements[0].minValues", "remove it"),
     ] {
         assert_names(&overlay_faults(spec), &format!("spec.{field}"), words);
+    }
+}
+
+#[test]
+fn mistakes_that_karpenter_passes_over_are_named_but_leave_the_pool_valid() {
+    let exists = "template: {spec: {requirements: [{key: a, operator: Exists, values: [x]}]}}";
+    for (patch, field, words) in [
+        ("limits: {cpus: 1}", "spec.limits[cpus]", "did you mean cpu?"),
+        ("limits: {node: 1}", "spec.limits[node]", "did you mean nodes?"),
+        ("limits: {gpu: 1}", "spec.limits[gpu]", "nvidia.com/gpu"),
+        (exists, "spec.template.spec.requirements[0].values", "takes no values"),
+    ] {
+        assert_eq!(pool_faults(patch), "");
+        assert_names(&pool(patch).idle_fields().to_string(), field, words);
+    }
+}
+
+#[test]
+fn the_domain_of_another_providers_catalog_is_checked_too() {
+    let keys = BTreeSet::from(["karpenter.k8s.aws/instance-category".into()]);
+    let provider = ProviderLabels { domain: "karpenter.kwok.sh", keys: &keys };
+    for key in ["karpenter.k8s.aws/instance-categroy", "karpenter.k8s.asw/instance-category"] {
+        assert!(provider.check_key(key).unwrap_err().ends_with("did you mean karpenter.k8s.aws/instance-category?"));
+    }
+    for key in ["karpenter.k8s.aws/ec2nodeclass", "karpenter.example.com/instance-category"] {
+        assert_eq!(provider.check_key(key), Ok(()));
     }
 }
