@@ -17,7 +17,21 @@ pub struct Amount(pub Quantity);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ResourceList(pub Resources);
 
+impl Amount {
+    /// What it calls itself to a deserializer.
+    pub(crate) const NAME: &str = "Amount";
+}
+
 impl ResourceList {
+    /// Takes from `defaults` the resources that it does not list.
+    pub(crate) fn fill_from(&mut self, defaults: &Resources) {
+        for (name, amount) in defaults.iter() {
+            if !self.contains(name) {
+                self.0.set(name.clone(), amount);
+            }
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -47,7 +61,7 @@ impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Spelling;
 
-        impl Visitor<'_> for Spelling {
+        impl<'de> Visitor<'de> for Spelling {
             type Value = Amount;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -70,13 +84,17 @@ impl<'de> Deserialize<'de> for Amount {
                 self.visit_str(&number.to_string())
             }
 
+            fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Amount, D::Error> {
+                inner.deserialize_any(self)
+            }
+
             // The API server reads a blank amount as zero.
             fn visit_unit<E: de::Error>(self) -> Result<Amount, E> {
                 Ok(Amount::default())
             }
         }
 
-        deserializer.deserialize_any(Spelling)
+        deserializer.deserialize_newtype_struct(Self::NAME, Spelling)
     }
 }
 

@@ -59,10 +59,12 @@ impl Offline {
                 offline.notes.push(format!("Pool {name} launches nothing: its {kind} in {group} is not {served}."));
             }
             offline.index.validate_pool(&object).map_err(|faults| origin.blame(origin.tree.error_of(&faults)))?;
+            offline.notes.extend(origin.warnings(&object.idle_fields()));
             offline.index.apply(object);
         }
         for Found { object, origin } in manifests.overlays {
             offline.index.validate_overlay(&object).map_err(|faults| origin.blame(origin.tree.error_of(&faults)))?;
+            offline.notes.extend(origin.warnings(&object.idle_fields()));
             offline.index.apply(object);
         }
         let conflicts = offline.index.catalogs().conflicts().iter();

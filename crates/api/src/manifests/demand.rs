@@ -3,58 +3,72 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenon_model::{Owner, PodId, PodSpec, Text};
+use tenon_model::{Owner, PodId, Text};
 
-use super::{Manifests, Workload};
-use crate::slim::{self, Lookup, Pod, namespace_of};
+use super::notes::first_few;
+use super::workload::{POD_TEMPLATE_HASH, REVISION_HASH, WorkloadId, split_ordinal};
+use super::{Manifests, Workload, id_of};
+use crate::slim::{Pod, namespace_of};
 
-const NOTES_OF_A_KIND: usize = 5;
+/// A workload's Pods in the input.
+#[derive(Default)]
+struct Brood<'a> {
+    active: u32,
+    succeeded: u32,
+    newest: Option<&'a Pod>,
+}
 
 impl Manifests<'_> {
-    pub(super) fn settle_demand(&mut self) {
-        self.drop_workloads_that_have_pods();
-        self.release_pods_from_missing_nodes();
-        self.note_pods_that_ask_for_nothing();
-        self.name_replicas();
-        self.drop_unknown_volumes();
+    /// Leaves each workload standing for those of its replicas that are not in the input as Pods.
+    pub(super) fn count_replicas(&mut self) {
+        self.drop_workloads_that_others_speak_for();
+        let broods = broods(&self.pods, &self.workloads);
+        let mut numbered: FxHashMap<PodId, BTreeSet<u32>> = FxHashMap::default();
+        for pod in self.pods.iter().filter(|pod| !pod.has_ended()) {
+            if let Some((stem, ordinal)) = pod.metadata.name.as_deref().and_then(split_ordinal) {
+                numbered.entry(PodId::new(namespace_of(&pod.metadata), stem)).or_default().insert(ordinal);
+            }
+        }
+        let mut notes = Vec::new();
+        for workload in &mut self.workloads {
+            let (wanted, brood) = (workload.replicas, broods.get(&workload.id));
+            let (active, succeeded) = brood.map_or((0, 0), |brood| (brood.active, brood.succeeded));
+            if workload.is_stateful() {
+                workload.elsewhere = numbered.get(&id_of(&workload.pod.metadata)).cloned().unwrap_or_default();
+            } else {
+                workload.replicas = wanted.min(workload.work_left(succeeded)).saturating_sub(active);
+            }
+            let missing = workload.count();
+            if let Some(sibling) = brood.and_then(|brood| brood.newest).filter(|_| missing > 0) {
+                join_revision(&mut workload.pod, sibling);
+                let (namespace, Owner { kind, name }) = &workload.id;
+                notes.push(format!(
+                    "{kind} {namespace}/{name} has {active} of its Pods in the input, so {missing} more are planned."
+                ));
+            }
+        }
+        self.notes.extend(first_few(notes));
+        self.workloads.retain(|workload| workload.count() > 0);
     }
 
-    fn drop_workloads_that_have_pods(&mut self) {
-        let id = |pod: &Pod, owner: Owner| (Text::from(namespace_of(&pod.metadata)), owner);
-        let own_id = |workload: &Workload| Some(id(&workload.pod, workload.pod.owner()?));
-        let mut covered = FxHashSet::default();
-        for (pod, owner) in self.pods.iter().filter_map(|pod| Some((pod, pod.owner()?))) {
-            // The ReplicaSet or Job between a pod and its workload may be absent, but is named after the workload.
-            let stem = owner.name.rsplit_once('-').filter(|_| !pod.has_ended());
-            let hash = pod.metadata.labels.as_ref().and_then(|labels| labels.get("pod-template-hash"));
-            let grandparent = stem.and_then(|(name, suffix)| match &*owner.kind {
-                "ReplicaSet" if hash.is_none_or(|hash| hash == suffix) => Some(("Deployment", name)),
-                "Job" if suffix.parse::<u64>().is_ok() => Some(("CronJob", name)),
+    /// A Deployment speaks for its ReplicaSets, and a running Job for its CronJob.
+    fn drop_workloads_that_others_speak_for(&mut self) {
+        let present: FxHashSet<_> = self.workloads.iter().map(|workload| &workload.id).collect();
+        let spoken_for = self.workloads.iter().filter_map(|workload| {
+            let parent = workload.parent.as_ref()?;
+            match &*parent.1.kind {
+                "CronJob" if workload.replicas > 0 => Some(parent.clone()),
+                "Deployment" if present.contains(parent) => Some(workload.id.clone()),
                 _ => None,
-            });
-            covered.extend(grandparent.map(|(kind, name)| id(pod, Owner { kind: kind.into(), name: name.into() })));
-            if !pod.has_ended() || &*owner.kind == "Job" {
-                covered.insert(id(pod, owner));
             }
+        });
+        let spoken_for: FxHashSet<_> = spoken_for.collect();
+        for workload in self.workloads.iter_mut().filter(|workload| spoken_for.contains(&workload.id)) {
+            workload.replicas = 0;
         }
-        let present: FxHashSet<_> = self.workloads.iter().filter_map(own_id).collect();
-        for workload in &self.workloads {
-            let Some((own, parent)) = own_id(workload).zip(workload.parent.clone()) else { continue };
-            let parent = id(&workload.pod, parent);
-            // A Deployment speaks for its ReplicaSets, and a running Job for its CronJob.
-            if &*parent.1.kind == "CronJob" && !workload.ordinals.is_empty()
-                || covered.contains(&own) && &*own.1.kind != "Job"
-            {
-                covered.insert(parent);
-            } else if &*parent.1.kind == "Deployment" && present.contains(&parent) {
-                covered.insert(own);
-            }
-        }
-        let stands = |workload: &Workload| own_id(workload).is_none_or(|own| !covered.contains(&own));
-        self.workloads.retain(|workload| !workload.ordinals.is_empty() && stands(workload));
     }
 
-    fn release_pods_from_missing_nodes(&mut self) {
+    pub(super) fn release_pods_from_missing_nodes(&mut self) {
         let nodes: FxHashSet<_> = self.nodes.iter().filter_map(|node| node.metadata.name.as_deref()).collect();
         let mut adrift = 0;
         for pod in self.pods.iter_mut().filter(|pod| !pod.spec.node_name.is_empty() && !pod.has_ended()) {
@@ -63,6 +77,8 @@ impl Manifests<'_> {
                 if nodes.is_empty() {
                     pod.spec.node_name.clear();
                     pod.status.conditions.clear();
+                    // A terminating StatefulSet pod stands for its successor.
+                    pod.metadata.deletion_timestamp = None;
                 }
             }
         }
@@ -72,104 +88,79 @@ impl Manifests<'_> {
         }
     }
 
-    fn note_pods_that_ask_for_nothing(&mut self) {
+    pub(super) fn note_pods_that_ask_for_nothing(&mut self) {
         let mut notes = BTreeSet::new();
+        let mut note =
+            |pod: &Pod, why| notes.insert(format!("{} has {why}, so no node is bought for it.", id_of(&pod.metadata)));
         self.workloads.retain(|Workload { pod, .. }| {
             let why = match &pod.spec {
                 spec if !spec.node_name.is_empty() => "nodeName",
                 spec if !spec.scheduling_gates.is_empty() => "schedulingGates",
                 _ => return true,
             };
-            notes.insert(format!("{} has {why}, so no node is bought for it.", id_of(pod)));
+            note(pod, why);
             false
         });
-        let gated = self.pods.iter().filter(|pod| !pod.spec.scheduling_gates.is_empty());
-        notes.extend(gated.map(|pod| format!("{} has schedulingGates, so no node is bought for it.", id_of(pod))));
-        self.note_some(notes);
+        for pod in self.pods.iter().filter(|pod| !pod.spec.scheduling_gates.is_empty()) {
+            note(pod, "schedulingGates");
+        }
+        self.notes.extend(first_few(notes));
     }
 
-    /// Workloads of different kinds may share a name, but their replicas may not.
-    fn name_replicas(&mut self) {
-        let numbered = self.pods.iter().map(id_of).filter_map(|id| {
-            let (stem, _) = id.name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok())?;
-            Some(PodId::new(id.namespace.clone(), stem))
-        });
-        let mut taken: FxHashSet<_> = numbered.collect();
-        for Workload { pod, .. } in &mut self.workloads {
-            while !taken.insert(id_of(pod)) {
-                let kind = pod.owner().map_or_else(|| "pod".into(), |owner| owner.kind.to_lowercase());
-                pod.metadata.name.get_or_insert_default().push_str(&format!("-{kind}"));
+    /// Workloads of different kinds may share a name, but their replicas may not. A StatefulSet's names are real, so
+    /// it keeps them.
+    pub(super) fn name_replicas(&mut self) {
+        let stem_of = |pod: &Pod| {
+            let (stem, _) = split_ordinal(pod.metadata.name.as_deref()?)?;
+            Some(PodId::new(namespace_of(&pod.metadata), stem))
+        };
+        let (stateful, others): (Vec<_>, Vec<_>) = self.workloads.iter_mut().partition(|own| own.is_stateful());
+        let stateful = stateful.iter().map(|workload| id_of(&workload.pod.metadata));
+        let mut taken: FxHashSet<_> = self.pods.iter().filter_map(stem_of).chain(stateful).collect();
+        for Workload { pod, id: (_, owner), .. } in others {
+            while !taken.insert(id_of(&pod.metadata)) {
+                pod.metadata.name.get_or_insert_default().push_str(&format!("-{}", owner.kind.to_lowercase()));
             }
         }
     }
+}
 
-    /// Manifests often lack the storage that the cluster has, and their pods will need room all the same. Only an
-    /// input that lists a cluster's claims can show that a pod of that cluster is stuck on one.
-    fn drop_unknown_volumes(&mut self) {
-        let claims = self.volume_claims.iter().map(|claim| (named(&claim.metadata), claim)).collect();
-        let volumes = self.volumes.iter().map(|volume| (named(&volume.metadata).name, volume)).collect();
-        let known = Known { claims, volumes, classes: &self.storage_classes };
-        let lists_claims = self.volume_claims.iter().any(|claim| claim.metadata.uid.is_some());
-        let unbound = self.pods.iter_mut().filter(|pod| pod.spec.node_name.is_empty() && !pod.has_ended());
-        let pods = unbound.filter(|pod| pod.metadata.uid.is_none() || !lists_claims);
-        let mut notes = BTreeSet::new();
-        for pod in pods.chain(self.workloads.iter_mut().map(|workload| &mut workload.pod)) {
-            let id = id_of(pod);
-            pod.spec.volumes.retain(|volume| {
-                let alone = Pod {
-                    spec: slim::PodSpec { volumes: vec![volume.clone()], ..Default::default() },
-                    ..Pod::default()
-                };
-                let why = alone.needs().and_then(|needs| needs.resolve(&id, &mut PodSpec::default(), &known));
-                notes.extend(
-                    why.iter().map(|why| format!("Going by the input, {why}; its pods are planned without it.")),
-                );
-                why.is_none()
-            });
-            let class = &pod.spec.runtime_class_name;
-            let listed = || self.runtime_classes.iter().any(|own| own.metadata.name.as_ref() == Some(class));
-            if !class.is_empty() && pod.metadata.uid.is_none() && !listed() {
-                notes.insert(format!("RuntimeClass {class} is not in the input, so its overhead is not counted."));
+/// A pod counts for its owner, and for the Deployment or CronJob above that.
+fn broods<'a>(pods: &'a [Pod], workloads: &[Workload]) -> FxHashMap<WorkloadId, Brood<'a>> {
+    let parents: FxHashMap<_, _> = workloads.iter().map(|workload| (&workload.id, &workload.parent)).collect();
+    let mut broods: FxHashMap<_, Brood> = FxHashMap::default();
+    for (pod, owner) in pods.iter().filter_map(|pod| Some((pod, pod.owner()?))) {
+        let owner = (Text::from(namespace_of(&pod.metadata)), owner);
+        let above = parents.get(&owner).and_then(|parent| (*parent).clone()).or_else(|| named_after(pod, &owner));
+        if pod.status.phase == "Succeeded" {
+            broods.entry(owner).or_default().succeeded += 1;
+        } else if !pod.has_ended() && pod.metadata.deletion_timestamp.is_none() {
+            for id in [owner].into_iter().chain(above) {
+                let brood = broods.entry(id).or_default();
+                brood.active += 1;
+                brood.newest = brood.newest.into_iter().chain([pod]).max_by_key(|own| &own.metadata.creation_timestamp);
             }
         }
-        self.note_some(notes);
     }
-
-    fn note_some(&mut self, notes: BTreeSet<String>) {
-        let more = notes.len().saturating_sub(NOTES_OF_A_KIND);
-        self.notes.extend(notes.into_iter().take(NOTES_OF_A_KIND));
-        self.notes.extend((more > 0).then(|| format!("There are {more} more like that.")));
-    }
+    broods
 }
 
-fn named(meta: &kube::core::ObjectMeta) -> PodId {
-    PodId::new(namespace_of(meta), meta.name.as_deref().unwrap_or_default())
+/// The ReplicaSet or Job between a pod and its workload may be absent, but is named after the workload.
+fn named_after(pod: &Pod, (namespace, owner): &WorkloadId) -> Option<WorkloadId> {
+    let (name, suffix) = owner.name.rsplit_once('-')?;
+    let kind = match &*owner.kind {
+        "ReplicaSet" if pod.label(POD_TEMPLATE_HASH).is_none_or(|hash| hash == suffix) => "Deployment",
+        "Job" if suffix.parse::<u64>().is_ok() => "CronJob",
+        _ => return None,
+    };
+    Some((namespace.clone(), Owner { kind: kind.into(), name: name.into() }))
 }
 
-fn id_of(pod: &Pod) -> PodId {
-    named(&pod.metadata)
-}
-
-struct Known<'a> {
-    claims: FxHashMap<PodId, &'a slim::PersistentVolumeClaim>,
-    volumes: FxHashMap<Text, &'a slim::PersistentVolume>,
-    classes: &'a [slim::StorageClass],
-}
-
-impl Lookup for Known<'_> {
-    fn volume_claim(&self, id: &PodId) -> Option<&slim::PersistentVolumeClaim> {
-        self.claims.get(id).copied()
-    }
-
-    fn volume(&self, name: &str) -> Option<&slim::PersistentVolume> {
-        self.volumes.get(name).copied()
-    }
-
-    fn storage_classes(&self) -> impl Iterator<Item = &slim::StorageClass> {
-        self.classes.iter()
-    }
-
-    fn runtime_class(&self, _: &str) -> Option<&slim::RuntimeClass> {
-        None
+/// So that `matchLabelKeys` counts the added replicas together with those that exist.
+fn join_revision(pod: &mut Pod, sibling: &Pod) {
+    for (key, own) in pod.metadata.labels.iter_mut().flatten() {
+        if let Some(theirs) = sibling.label(key).filter(|_| [POD_TEMPLATE_HASH, REVISION_HASH].contains(&&**key)) {
+            theirs.clone_into(own);
+        }
     }
 }

@@ -7,14 +7,19 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tenon_model::Labels;
+use tenon_model::{Labels, PodId};
 
-use super::workload::check_pod_spec;
+use super::admission::PriorityClass;
+use super::autoscaler::Autoscaler;
+use super::fields::Schemas;
+use super::limit_range::LimitRange;
+use super::notes::first_few;
+use super::workload::{add_controller_labels, check_pod_spec};
 use super::{InputError, MOST_PODS, Source, Tree, Workload, nearest};
-use crate::{NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
+use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
 
 /// The kinds that are read, node classes aside: name, API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 18] = [
+const KINDS: [(&str, &str, bool); 22] = [
     ("NodePool", "karpenter.sh/v1", false),
     ("NodeClaim", "karpenter.sh/v1", false),
     ("NodeOverlay", "karpenter.sh/v1alpha1", false),
@@ -33,6 +38,10 @@ const KINDS: [(&str, &str, bool); 18] = [
     ("StorageClass", "storage.k8s.io/v1", false),
     ("CSINode", "storage.k8s.io/v1", false),
     ("RuntimeClass", "node.k8s.io/v1", false),
+    ("PriorityClass", "scheduling.k8s.io/v1", false),
+    ("LimitRange", "v1", true),
+    ("HorizontalPodAutoscaler", "autoscaling/v2", true),
+    ("HorizontalPodAutoscaler", "autoscaling/v1", true),
 ];
 
 /// The objects of some files, each once, in the order in which they were found.
@@ -88,25 +97,41 @@ impl Origin<'_> {
     pub fn blame(&self, error: InputError) -> InputError {
         error.in_object(&self.title).in_file(self.file)
     }
+
+    /// A note for each field that has no effect.
+    pub fn warnings(&self, idle: &Faults) -> Vec<String> {
+        let located = idle.0.iter().map(|fault| self.blame(self.tree.error_at(&fault.field, &fault.problem)));
+        located.map(|warning| format!("No effect: {warning}")).collect()
+    }
 }
 
 impl<'a> Manifests<'a> {
-    /// `extra` are workloads that come from no file.
+    /// `extra` are workloads that come from no file. They ask for exactly what they say, so admission passes them by.
     pub fn read(sources: &'a [Source], extra: Vec<Workload>) -> Result<Self, InputError> {
         let mut reader = Reader::default();
         for source in sources {
             source.each_document(|tree| reader.document(&source.name, &tree, None))?;
         }
-        let Reader { mut manifests, skipped, .. } = reader;
+        let Reader { mut manifests, skipped, warnings, .. } = reader;
+        manifests.notes = first_few(warnings);
         if !skipped.is_empty() {
             let counts = skipped.iter().map(|(kind, count)| format!("{kind} ({count})"));
             manifests.notes.push(format!("Skipped: {}.", counts.collect::<Vec<_>>().join(", ")));
         }
-        manifests.workloads.extend(extra);
-        manifests.settle_demand();
-        if manifests.workloads.iter().map(|workload| workload.ordinals.len()).sum::<usize>() > MOST_PODS as usize {
-            return Err(InputError::new(format!("the workloads together are over the limit of {MOST_PODS} pods")));
+        manifests.scale(&reader.autoscalers);
+        manifests.count_replicas();
+        if manifests.workloads.iter().chain(&extra).map(Workload::count).sum::<usize>() > MOST_PODS as usize {
+            let problem = format!("the workloads together are over the limit of {MOST_PODS} pods: plan them in parts");
+            return Err(InputError::new(problem));
         }
+        manifests.release_pods_from_missing_nodes();
+        manifests.note_pods_that_ask_for_nothing();
+        manifests.admit(&reader.limit_ranges, &reader.priority_classes);
+        manifests.workloads.extend(extra);
+        manifests.name_replicas();
+        manifests.single_out_stateful_replicas();
+        manifests.bind_reserved_volumes(&reader.reserved_volumes);
+        manifests.drop_unknown_volumes();
         Ok(manifests)
     }
 }
@@ -116,6 +141,13 @@ struct Reader<'a> {
     manifests: Manifests<'a>,
     seen: Seen<'a>,
     skipped: BTreeMap<String, usize>,
+    schemas: Schemas,
+    warnings: Vec<String>,
+    autoscalers: Vec<Autoscaler>,
+    limit_ranges: Vec<LimitRange>,
+    priority_classes: Vec<PriorityClass>,
+    /// The names of PersistentVolumes, by the claim in their `claimRef`.
+    reserved_volumes: FxHashMap<PodId, String>,
 }
 
 /// By title: where an object was found, and its index in the list of its kind.
@@ -205,6 +237,11 @@ impl<'a> Reader<'a> {
         };
         let title = if namespaced { format!("{kind} {namespace}/{name}") } else { format!("{kind} {name}") };
         let origin = Origin { tree: tree.clone(), file, title };
+        // What a cluster has accepted may have fields that are newer than Tenon.
+        if meta("uid").is_none() {
+            let strays = self.schemas.unknown_fields(tree, api_version, kind);
+            self.warnings.extend(strays.into_iter().map(|stray| origin.blame(stray).to_string()));
+        }
         let class = || NodeClassRef { group: group_of(api_version).into(), kind: kind.into(), name: name.into() };
         let (all, seen) = (&mut self.manifests, &mut self.seen);
         let mut read = || match kind {
@@ -213,7 +250,18 @@ impl<'a> Reader<'a> {
             "NodeClaim" => seen.read(&origin, &mut all.claims),
             "Node" => seen.read(&origin, &mut all.nodes),
             "Namespace" => seen.read(&origin, &mut all.namespaces),
-            "PersistentVolume" => seen.read(&origin, &mut all.volumes),
+            "PersistentVolume" => {
+                let reserved = |field| tree.get("spec")?.get("claimRef")?.get(field)?.text();
+                let claim = reserved("namespace").zip(reserved("name"));
+                self.reserved_volumes
+                    .extend(claim.map(|(namespace, claim)| (PodId::new(namespace, claim), name.into())));
+                seen.read(&origin, &mut all.volumes)
+            }
+            "PriorityClass" => seen.read(&origin, &mut self.priority_classes),
+            "LimitRange" => seen.keep(&origin, &mut self.limit_ranges, LimitRange::read(tree, namespace, name)?),
+            "HorizontalPodAutoscaler" => {
+                seen.keep(&origin, &mut self.autoscalers, Autoscaler::read(tree, namespace, name)?)
+            }
             "PersistentVolumeClaim" => seen.read(&origin, &mut all.volume_claims),
             "StorageClass" => seen.read(&origin, &mut all.storage_classes),
             "CSINode" => seen.read(&origin, &mut all.csi_nodes),
@@ -227,6 +275,7 @@ impl<'a> Reader<'a> {
             "DaemonSet" => {
                 let mut daemons: slim::DaemonSet = tree.read()?;
                 check_pod_spec(tree, "spec.template.spec", &daemons.spec.template.spec)?;
+                add_controller_labels(daemons.spec.template.metadata.labels.get_or_insert_default(), kind, name);
                 (daemons.metadata.namespace, daemons.metadata.name) = (Some(namespace.into()), Some(name.into()));
                 seen.keep(&origin, &mut all.daemon_sets, daemons)
             }
@@ -248,7 +297,7 @@ fn recognise(tree: &Tree, api_version: &str, kind: &str) -> Result<Option<bool>,
         // An extension's kind may have the name of a built-in one.
         let foreign =
             group.contains('.') && group != group_of(expected) && nearest(group, [group_of(expected)]).is_none();
-        if api_version != expected && !foreign {
+        if !foreign && !KINDS.contains(&(kind, api_version, namespaced)) {
             let problem = format!("{api_version:?} is not supported: write {expected}");
             return Err(tree.error_at("apiVersion", problem).in_object(kind));
         }

@@ -1,5 +1,6 @@
 //! Files, folders and standard input, as text.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -55,7 +56,7 @@ pub fn files_under(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     }
     let name = path.display().to_string();
     let mut files = Vec::new();
-    collect(path, &mut Vec::new(), &mut files).map_err(|error| unreadable(&name, &error))?;
+    collect(path, &mut BTreeSet::new(), &mut files).map_err(|error| unreadable(&name, &error))?;
     if files.is_empty() {
         return Err(InputError::new("this folder has no .yaml, .yml or .json file").in_file(&name));
     }
@@ -63,13 +64,11 @@ pub fn files_under(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(files)
 }
 
-fn collect(folder: &Path, visited: &mut Vec<PathBuf>, files: &mut Vec<PathBuf>) -> io::Result<()> {
+fn collect(folder: &Path, visited: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> io::Result<()> {
     // A link may lead back to a folder that has been read.
-    let real = folder.canonicalize()?;
-    if visited.contains(&real) {
+    if !visited.insert(folder.canonicalize()?) {
         return Ok(());
     }
-    visited.push(real);
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let path = entry.path();

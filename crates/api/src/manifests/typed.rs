@@ -1,11 +1,14 @@
 //! Reads a [`Tree`] into any `serde` type. The type decides what a scalar is: `8` suits a label as well as a count.
 
+use std::borrow::Cow;
+
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::InputError;
 use super::tree::{Entry, Tree, Value};
+use crate::Amount;
 
 impl Tree<'_> {
     /// Passes over fields that `T` does not have.
@@ -51,7 +54,8 @@ impl<'t> Typed<'t> {
 
 /// Kubernetes reads YAML 1.1, where a leading zero means octal, and takes `3.0` for 3.
 fn integer(text: &str) -> Option<i64> {
-    let digits = text.replace('_', "");
+    let digits = if text.contains('_') { Cow::Owned(text.replace('_', "")) } else { Cow::Borrowed(text) };
+    let digits = digits.strip_prefix('+').unwrap_or(&digits);
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
         .into_iter()
         .find_map(|(prefix, radix)| i64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok());
@@ -118,8 +122,17 @@ impl<'t> Deserializer<'t> for Typed<'t> {
         if self.tree.value == Value::Null { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'t>>(self, _: &str, visitor: V) -> Result<V::Value, InputError> {
-        visitor.visit_newtype_struct(self)
+    /// An unquoted amount is a YAML number before it is a quantity, so `010` is 8 and `1_000` is 1000.
+    fn deserialize_newtype_struct<V: Visitor<'t>>(self, name: &str, visitor: V) -> Result<V::Value, InputError> {
+        match &self.tree.value {
+            Value::Plain(text)
+                if name == Amount::NAME
+                    && let Some(number) = integer(text) =>
+            {
+                visitor.visit_i64(number)
+            }
+            _ => visitor.visit_newtype_struct(self),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'t>>(self, visitor: V) -> Result<V::Value, InputError> {

@@ -5,7 +5,7 @@ use tenon_model::{
     Weighted,
 };
 
-use super::facts::{CLUSTER_CRITICAL, NODE_CRITICAL};
+use super::facts::system_priority;
 use super::selector::each_equal;
 use super::{
     InclusionPolicy, LabelSelector, NodeSelector, Pod, PodAffinity, PodAffinityTerm, Port, PreferredNodes,
@@ -30,11 +30,7 @@ impl Pod {
         let preferred_nodes = |p: &PreferredNodes| Some(Weighted { weight: p.weight, term: p.preference.to_model()? });
         model::PodSpec {
             requests: self.requests(),
-            priority: spec.priority.unwrap_or(match &*spec.priority_class_name {
-                NODE_CRITICAL => 2_000_001_000,
-                CLUSTER_CRITICAL => 2_000_000_000,
-                _ => 0,
-            }),
+            priority: spec.priority.or(system_priority(&spec.priority_class_name)).unwrap_or(0),
             node_selector: each_equal(&spec.node_selector).collect(),
             node_affinity: affinity.node_affinity.required.as_ref().map(NodeSelector::to_model),
             tolerations: spec.tolerations.iter().map(Toleration::to_model).collect(),
@@ -80,8 +76,8 @@ impl Pod {
             for key in keys {
                 // The API server has already done this to a pod that it admitted.
                 let merged = all.iter().any(|present| present.key == *key && present.operator == operator);
-                let value = self.metadata.labels.as_ref().and_then(|labels| labels.get(&**key)).filter(|_| !merged);
-                all.0.extend(value.map(|value| Requirement::new(key.clone(), operator, [value.as_str()])));
+                let value = self.label(key).filter(|_| !merged);
+                all.0.extend(value.map(|value| Requirement::new(key.clone(), operator, [value])));
             }
         }
         Some(all)

@@ -10,8 +10,6 @@ use super::{Pod, ToleratedEffect, Toleration, TolerationOperator, annotation};
 use crate::duration::parse_go_duration;
 use crate::keys::{DISRUPTED_TAINT, DO_NOT_DISRUPT};
 
-pub(super) const NODE_CRITICAL: &str = "system-node-critical";
-pub(super) const CLUSTER_CRITICAL: &str = "system-cluster-critical";
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 /// How long past its deadline a terminating pod may hold up a drain.
 const STUCK_AFTER_SECONDS: i64 = 60;
@@ -117,7 +115,7 @@ impl Pod {
             unschedulable: !bound && scheduled.is_some_and(|scheduled| scheduled.reason == "Unschedulable"),
             gated: !spec.scheduling_gates.is_empty(),
             default_scheduler: matches!(&*spec.scheduler_name, "" | "default-scheduler"),
-            critical: matches!(&*spec.priority_class_name, NODE_CRITICAL | CLUSTER_CRITICAL),
+            critical: system_priority(&spec.priority_class_name).is_some(),
             daemon: owned_by("DaemonSet"),
             mirror: owned_by("Node"),
             stateful: owned_by("StatefulSet"),
@@ -140,6 +138,15 @@ impl Pod {
                 })
             }
         }
+    }
+}
+
+/// The value of a PriorityClass that every cluster has.
+pub(crate) fn system_priority(class: &str) -> Option<i32> {
+    match class {
+        "system-node-critical" => Some(2_000_001_000),
+        "system-cluster-critical" => Some(2_000_000_000),
+        _ => None,
     }
 }
 

@@ -78,6 +78,7 @@ mod selector;
 mod storage;
 
 pub use cluster::*;
+pub(crate) use facts::system_priority;
 pub use facts::{PodFacts, Protection};
 pub use guarded::Guarded;
 pub use kube::core::error_boundary::InvalidObject;

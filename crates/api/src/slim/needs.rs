@@ -6,7 +6,7 @@ use tenon_model::labels::NODE_NAME;
 use tenon_model::{self as model, AnyOf, PodId, Requirement, Requirements, Text};
 
 use super::selector::each_equal;
-use super::storage::{BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, SELECTED_NODE};
+use super::storage::{BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, LEGACY_DEFAULT_CLASS, SELECTED_NODE};
 use super::{PersistentVolume, PersistentVolumeClaim, Pod, RuntimeClass, StorageClass, Toleration, Volume, annotation};
 
 /// Finds the objects that pods refer to.
@@ -24,6 +24,7 @@ pub struct Needs {
     /// Only for a pod that no API server has admitted, since admission copies the class into the pod.
     runtime_class: Option<Text>,
     has_overhead: bool,
+    refusal: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,12 +67,17 @@ impl Pod {
             devices: !self.spec.resource_claims.is_empty(),
             runtime_class: class.map(Into::into),
             has_overhead: class.is_some() && !self.spec.overhead.is_empty(),
+            refusal: self.status.refusal.clone(),
         };
         Some(needs).filter(|needs| *needs != Needs::default())
     }
 }
 
 impl Needs {
+    pub(crate) fn of_volume(volume: &Volume) -> Self {
+        Self { claims: Claim::of(volume).into_iter().collect(), ..Self::default() }
+    }
+
     /// Whether it claims devices through dynamic resource allocation.
     pub fn claims_devices(&self) -> bool {
         self.devices
@@ -93,7 +99,7 @@ impl Needs {
             spec.tolerations.extend(class.scheduling.tolerations.iter().map(Toleration::to_model));
         }
         let unsupported = "the pod has resourceClaims, and dynamic resource allocation is not supported";
-        let mut blocked = self.devices.then(|| unsupported.into());
+        let mut blocked = self.refusal.clone().or_else(|| self.devices.then(|| unsupported.into()));
         for claim in &self.claims {
             let id = claim.id(pod);
             let mounted = match (lookup.volume_claim(&id), claim) {
@@ -147,7 +153,9 @@ fn provision(class: Option<&str>, spec: &mut model::PodSpec, lookup: &impl Looku
             .ok_or_else(|| format!("needs StorageClass {name}, which does not exist"))?,
         None => lookup
             .storage_classes()
-            .filter(|class| annotation(&class.metadata, DEFAULT_CLASS) == Some("true"))
+            .filter(|class| {
+                [DEFAULT_CLASS, LEGACY_DEFAULT_CLASS].iter().any(|key| annotation(&class.metadata, key) == Some("true"))
+            })
             .max_by_key(|class| (&class.metadata.creation_timestamp, Reverse(&class.metadata.name)))
             .ok_or("names no StorageClass, and none is the default")?,
     };

@@ -160,6 +160,9 @@ part! {
         pub start_time: Option<Time>,
         pub container_statuses: Vec<ContainerStatus>,
         pub init_container_statuses: Vec<ContainerStatus>,
+        /// Why admission would refuse a pod that only a file has. It is no field of Kubernetes'.
+        #[serde(skip)]
+        pub refusal: Option<Text>,
     }
 
     pub struct PodCondition {
@@ -210,6 +213,12 @@ pub enum InclusionPolicy {
     Ignore,
 }
 
+impl Pod {
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.as_ref()?.get(key).map(String::as_str)
+    }
+}
+
 impl Container {
     pub(super) fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
@@ -225,16 +234,20 @@ impl PodStatus {
 impl PodTemplate {
     /// A pod as the controller `kind`/`name` would create it, but for its own name.
     pub fn to_pod(&self, namespace: &str, kind: &str, name: &str) -> Pod {
+        self.clone().into_pod(namespace, kind, name)
+    }
+
+    pub(crate) fn into_pod(self, namespace: &str, kind: &str, name: &str) -> Pod {
         let owner =
             OwnerReference { kind: kind.into(), name: name.into(), controller: Some(true), ..Default::default() };
         let metadata = ObjectMeta {
             name: Some(name.into()),
             namespace: Some(namespace.into()),
-            labels: self.metadata.labels.clone(),
-            annotations: self.metadata.annotations.clone(),
+            labels: self.metadata.labels,
+            annotations: self.metadata.annotations,
             owner_references: Some(vec![owner]),
             ..ObjectMeta::default()
         };
-        Pod { metadata, spec: self.spec.clone(), status: PodStatus::default() }
+        Pod { metadata, spec: self.spec, status: PodStatus::default() }
     }
 }

@@ -3,12 +3,41 @@
 use tenon_model::resources::{CPU, MEMORY, PODS};
 use tenon_model::{Quantity, Resources};
 
-use super::{Container, ContainerStatus, Pod};
+use super::{Container, ContainerStatus, Demands, Pod};
 
 impl Pod {
     /// Resources of which it asks for none are left out.
     pub fn requests(&self) -> Resources {
-        let mut total = self.container_requests();
+        let mut total = self.own_requests();
+        total.add(&self.spec.overhead);
+        total.set(PODS, Quantity::from_units(1));
+        let rounded =
+            |name: &str, amount: Quantity| if name == CPU { amount } else { Quantity::from_units(amount.units()) };
+        let asked = total.iter().filter(|(_, amount)| *amount > Quantity::ZERO);
+        asked.map(|(name, amount)| (name.clone(), rounded(name, amount))).collect()
+    }
+
+    /// Writes down the requests that its limits stand in for.
+    pub(crate) fn default_requests(&mut self) {
+        if !self.spec.resources.limits.is_empty() {
+            let own = self.own_requests();
+            let whole_pod = own.iter().filter(|(name, _)| is_pod_level(name));
+            self.spec.resources.requests.0 = whole_pod.map(|(name, amount)| (name.clone(), amount)).collect();
+        }
+        for container in self.spec.containers.iter_mut().chain(&mut self.spec.init_containers) {
+            container.resources.requests.0 = asked_by(container);
+        }
+    }
+
+    /// What a LimitRange's bounds on whole pods apply to.
+    pub(crate) fn totals(&self) -> Demands {
+        let mut limits = self.spec.resources.limits.clone();
+        limits.fill_from(&self.at_peak(|container, _| container.resources.limits.0.clone()));
+        Demands { requests: self.own_requests().into(), limits }
+    }
+
+    fn own_requests(&self) -> Resources {
+        let mut total = self.at_peak(|container, statuses| self.held_by(container, statuses));
         let whole_pod = &self.spec.resources;
         for (name, limit) in whole_pod.limits.iter() {
             // A limit stands in only where no container asks, except for huge pages, which cannot be overcommitted.
@@ -19,27 +48,23 @@ impl Pod {
         for (name, request) in whole_pod.requests.iter().filter(|(name, _)| is_pod_level(name)) {
             total.set(name.clone(), request);
         }
-        total.add(&self.spec.overhead);
-        total.set(PODS, Quantity::from_units(1));
-        let rounded =
-            |name: &str, amount: Quantity| if name == CPU { amount } else { Quantity::from_units(amount.units()) };
-        let asked = total.iter().filter(|(_, amount)| *amount > Quantity::ZERO);
-        asked.map(|(name, amount)| (name.clone(), rounded(name, amount))).collect()
+        total
     }
 
-    fn container_requests(&self) -> Resources {
+    /// The most that the containers which run at one time have together.
+    fn at_peak(&self, amounts: impl Fn(&Container, &[ContainerStatus]) -> Resources) -> Resources {
         let (mut running, mut starting) = (Resources::default(), Resources::default());
         for container in &self.spec.init_containers {
             if container.is_sidecar() {
-                running.add(&self.held_by(container, &self.status.init_container_statuses));
+                running.add(&amounts(container, &self.status.init_container_statuses));
             } else {
-                let mut during = asked_by(container);
+                let mut during = amounts(container, &[]);
                 during.add(&running);
                 starting.raise_to(&during);
             }
         }
         for container in &self.spec.containers {
-            running.add(&self.held_by(container, &self.status.container_statuses));
+            running.add(&amounts(container, &self.status.container_statuses));
         }
         running.raise_to(&starting);
         running
@@ -61,11 +86,9 @@ impl Pod {
 
 /// Its requests, with limits standing in for those that are absent.
 fn asked_by(container: &Container) -> Resources {
-    let mut asked = container.resources.limits.0.clone();
-    for (name, request) in container.resources.requests.iter() {
-        asked.set(name.clone(), request);
-    }
-    asked
+    let mut asked = container.resources.requests.clone();
+    asked.fill_from(&container.resources.limits);
+    asked.0
 }
 
 fn is_huge_pages(name: &str) -> bool {

@@ -10,6 +10,7 @@ use crate::ResourceList;
 pub(super) const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
 pub(super) const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 pub(super) const LEGACY_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+pub(super) const LEGACY_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default-class";
 pub(super) const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
 // The drivers that in-tree disks have been handed to.

@@ -4,6 +4,7 @@ mod budgets;
 mod conditions;
 mod decoding;
 mod hash;
+mod manifests;
 mod pod_classes;
 mod pod_rules;
 mod requests;

@@ -74,8 +74,8 @@ fn each_pod_is_counted_once() {
     for (objects, expected) in [
         (json!([web, set]), &["web-0", "web-1"][..]),
         (json!([set]), &["web-abc-0", "web-abc-1"]),
-        (json!([web, running]), &["web-abc-x"]),
-        (json!([web, stateful]), &["web-0", "web-1", "web-statefulset-0"]),
+        (json!([web, running]), &["web-0", "web-abc-x"]),
+        (json!([web, stateful]), &["web-0", "web-deployment-0", "web-deployment-1"]),
         (json!([job, cron(true)]), &["j-0", "j-1"]),
         (json!([cron(false)]), &["c-0", "c-1"]),
     ] {
