@@ -117,11 +117,26 @@ fn streams(text: &str) -> Vec<&str> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     while let Some(value) = values.next() {
         if value.is_err() {
-            return vec![text];
+            return yaml_streams(text);
         }
         pieces.push(&text[start..values.byte_offset()]);
         start = values.byte_offset();
     }
+    pieces
+}
+
+/// kubectl takes two things that YAML does not: `---#` as a separator, and the byte order mark of a joined-on file.
+fn yaml_streams(text: &str) -> Vec<&str> {
+    let (mut pieces, mut start, mut offset) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        let separator = line.strip_prefix("---").filter(|rest| rest.starts_with('#'));
+        if let Some(rest) = separator.or(line.strip_prefix('\u{feff}')) {
+            pieces.push(&text[start..offset]);
+            start = offset + line.len() - rest.len();
+        }
+        offset += line.len();
+    }
+    pieces.push(&text[start..]);
     pieces
 }
 
@@ -198,38 +213,37 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, depth: usize) -> Result<Value<'a>, InputError> {
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        // Each entry says whether it is the map's own, or merged in.
+        let mut entries: Vec<(Entry, bool)> = Vec::new();
         while let Some(Tree { line, value: key }) = self.next(depth)? {
             let tree = Tree { line, value: self.next(depth)?.map_or(Value::Null, |tree| tree.value) };
             match key {
                 Value::Plain(key) if key == "<<" => {
-                    for source in tree.items().unwrap_or(std::slice::from_ref(&tree)) {
+                    for source in tree.items().unwrap_or(std::slice::from_ref(&tree)).iter().rev() {
                         let Value::Map(more) = &source.value else {
                             return Err(InputError::new("<< merges maps only: point it at one").at_line(line));
                         };
-                        merged.extend(more.iter().cloned());
+                        entries.extend(more.iter().map(|entry| (entry.clone(), false)));
                     }
                 }
-                Value::Plain(key) | Value::Quoted(key) => entries.push((key, tree)),
-                Value::Null => entries.push(("null".into(), tree)),
+                Value::Plain(key) | Value::Quoted(key) => entries.push(((key, tree), true)),
+                Value::Null => entries.push((("null".into(), tree), true)),
                 Value::List(_) | Value::Map(_) => {
                     let problem = "a key must be text: if this is a template such as {{ … }}, render it first";
                     return Err(InputError::new(problem).at_line(line));
                 }
             }
         }
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        if let Some([(key, first), (_, second)]) = entries.array_windows().find(|[a, b]| a.0 == b.0 && a.1 != b.1) {
+        // The last of each key wins. So, as in kubectl though not in YAML, a merge overrides the keys above it.
+        entries.reverse();
+        entries.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0));
+        let own = || entries.iter().filter(|(_, own)| *own).map(|(entry, _)| entry);
+        if let Some(((key, second), (_, first))) = own().zip(own().skip(1)).find(|(a, b)| a.0 == b.0 && a.1 != b.1) {
             let fix = if depth == 1 { "keep one, or put --- between two documents" } else { "keep one" };
             let problem = format!("{key} is also set on line {}, to another value: {fix}", first.line);
             return Err(InputError::new(problem).at_line(second.line));
         }
-        if !merged.is_empty() {
-            // The sort is stable, so a map's own entries win over merged ones, and earlier merges over later.
-            entries.append(&mut merged);
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
-        }
-        entries.dedup_by(|a, b| a.0 == b.0);
-        Ok(Value::Map(entries.into()))
+        entries.dedup_by(|(a, _), (b, _)| a.0 == b.0);
+        Ok(Value::Map(entries.into_iter().map(|(entry, _)| entry).collect()))
     }
 }

@@ -140,8 +140,9 @@ impl<'t> Deserializer<'t> for Typed<'t> {
         visitor.visit_seq(Items { items: items.iter().enumerate(), strict: self.strict })
     }
 
+    /// `kubectl apply` drops a key whose value is null, so a blank request is no request rather than one for 0.
     fn deserialize_map<V: Visitor<'t>>(self, visitor: V) -> Result<V::Value, InputError> {
-        visitor.visit_map(Entries { rest: self.entries()?, skip_nulls: false, strict: self.strict })
+        visitor.visit_map(Entries { rest: self.entries()?, skip_nulls: !self.strict, strict: self.strict })
     }
 
     fn deserialize_struct<V: Visitor<'t>>(

@@ -184,3 +184,26 @@ fn an_unquoted_amount_is_read_as_kubectl_reads_it() {
         assert_eq!(read(&[&workload("Job", "", &spec)]).0[0].requests().get("cpu").units(), expected, "{written}");
     }
 }
+
+#[test]
+fn merges_and_nulls_are_read_as_kubectl_applies_them() {
+    for (requests, expected) in [
+        ("<<: {cpu: 1}, cpu: 2", 2),
+        ("cpu: 2, <<: {cpu: 1}", 1),
+        ("<<: [{cpu: 1}, {cpu: 2}]", 1),
+        ("<<: {cpu: 1}, <<: {cpu: 2}", 2),
+        ("cpu: null", 3),
+    ] {
+        let spec = format!("containers: [{{name: c, resources: {{limits: {{cpu: 3}}, requests: {{{requests}}}}}}}]");
+        assert_eq!(read(&[&workload("Job", "", &spec)]).0[0].requests().get("cpu").units(), expected, "{requests}");
+    }
+}
+
+#[test]
+fn files_that_were_joined_together_are_read_with_their_lines() {
+    let (first, second) = (workload("Job", "", ""), workload("Deployment", "replica: 1", ""));
+    for joint in ["\n---\n\u{feff}", "\n---# next\n", "\n\u{feff}---\n"] {
+        let (pods, notes) = read(&[&format!("{first}{joint}{second}")]);
+        assert!(pods.len() == 2 && notes.starts_with("f:3: "), "{joint:?}: {notes}");
+    }
+}
