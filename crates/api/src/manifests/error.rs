@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+pub(super) const NO_BREAK_SPACE: char = '\u{a0}';
+
 /// Prints as `pools.yaml:12: NodePool default: spec.weight: problem`, without the parts that are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InputError(Box<Parts>);
@@ -28,6 +30,15 @@ impl InputError {
     /// The first line given is kept, since it is the nearest to the fault.
     pub fn at_line(mut self, line: usize) -> Self {
         self.0.line.get_or_insert(line);
+        self
+    }
+
+    /// Text pasted from a web page has no-break spaces, which cannot be seen and spoil the line or the next one.
+    pub(super) fn point_out_odd_spaces(mut self, text: &str) -> Self {
+        let near = self.0.line.map(|line| (1..).zip(text.lines()).skip(line.saturating_sub(2)).take(line.min(2)));
+        if let Some((line, _)) = near.into_iter().flatten().find(|(_, text)| text.contains(NO_BREAK_SPACE)) {
+            self.0.problem += &format!(" (line {line} has a no-break space, U+00A0: type an ordinary one)");
+        }
         self
     }
 

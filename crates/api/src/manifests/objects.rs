@@ -1,8 +1,9 @@
 //! Sorts documents by kind.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
+use kube::core::ObjectMeta;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +14,7 @@ use super::admission::PriorityClass;
 use super::autoscaler::Autoscaler;
 use super::fields::Schemas;
 use super::limit_range::LimitRange;
-use super::notes::first_few;
+use super::notes::{first_few, listing};
 use super::workload::{add_controller_labels, check_pod_spec};
 use super::{InputError, MOST_PODS, Source, Tree, Workload, nearest};
 use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
@@ -109,11 +110,19 @@ impl<'a> Manifests<'a> {
     /// `extra` are workloads that come from no file. They ask for exactly what they say, so admission passes them by.
     pub fn read(sources: &'a [Source], extra: Vec<Workload>) -> Result<Self, InputError> {
         let mut reader = Reader::default();
+        let mut empty = BTreeSet::new();
         for source in sources {
-            source.each_document(|tree| reader.document(&source.name, &tree, None))?;
+            let mut documents = 0;
+            source.each_document(|tree| {
+                documents += 1;
+                reader.document(&source.name, &tree, None)
+            })?;
+            empty.extend((documents == 0).then(|| source.name.clone()));
         }
         let Reader { mut manifests, skipped, warnings, .. } = reader;
         manifests.notes = first_few(warnings);
+        // It is what a command that failed leaves in a pipe.
+        manifests.notes.extend(listing("Empty", &empty));
         if !skipped.is_empty() {
             let counts = skipped.iter().map(|(kind, count)| format!("{kind} ({count})"));
             manifests.notes.push(format!("Skipped: {}.", counts.collect::<Vec<_>>().join(", ")));
@@ -192,7 +201,7 @@ impl<'a> Seen<'a> {
         struct Shape<Spec> {
             api_version: Option<String>,
             kind: Option<String>,
-            metadata: Value,
+            metadata: ObjectMeta,
             spec: Spec,
             status: Option<Value>,
         }
@@ -309,6 +318,7 @@ fn recognise(tree: &Tree, api_version: &str, kind: &str) -> Result<Option<bool>,
     let of_group = KINDS.iter().filter(|(_, version, _)| group_of(version) == group).map(|(known, ..)| *known);
     match nearest(kind, of_group) {
         Some(meant) => Err(tree.error_at("kind", format!("{api_version} has no kind {kind}; did you mean {meant}?"))),
+        None if !kind.is_ascii() => Err(tree.error_at("kind", format!("{kind:?} is not a kind: write it in ASCII"))),
         None => Ok(None),
     }
 }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use serde_json::value::RawValue;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
+use super::error::NO_BREAK_SPACE;
 use super::{InputError, Source};
 use crate::Faults;
 
@@ -104,7 +105,9 @@ impl Source {
     ) -> Result<(), InputError> {
         let mut lines_before = 0;
         for text in streams(&self.text) {
-            Builder::new(text, lines_before).run(&mut visit).map_err(|error| error.in_file(&self.name))?;
+            Builder::new(text, lines_before)
+                .run(&mut visit)
+                .map_err(|error| error.point_out_odd_spaces(&self.text).in_file(&self.name))?;
             lines_before += text.matches('\n').count();
         }
         Ok(())
@@ -225,6 +228,9 @@ impl<'a> Builder<'a> {
                         };
                         entries.extend(more.iter().map(|entry| (entry.clone(), false)));
                     }
+                }
+                Value::Plain(key) if key.starts_with(NO_BREAK_SPACE) => {
+                    return Err(InputError::new("this is not indented as it seems to be").at_line(line));
                 }
                 Value::Plain(key) | Value::Quoted(key) => entries.push(((key, tree), true)),
                 Value::Null => entries.push((("null".into(), tree), true)),

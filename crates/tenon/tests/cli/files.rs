@@ -107,6 +107,14 @@ fn bad_input_exits_2_with_its_place_and_cause() {
             "input:18: NodePool other",
         ),
         ("kind: Pod\nkind: Job".into(), "standard input:2: kind is also set on line 1"),
+        (pool.replace("kind: ", "kind:\u{a0}"), "line 3 has a no-break space"),
+        (pool.replace("\n  name", "\n\u{a0}\u{a0}name"), "line 5 has a no-break space"),
+        (pool.replace("  name: gpu", "  name: gpu\n  lables: {}"), "did you mean labels?"),
+        (
+            pool.replace("name: general", "name: other").replacen("category", "categroy", 1),
+            "did you mean karpenter.k8s.aws/instance-category?",
+        ),
+        (web.replace("Deployment", "Ｄｅｐｌｏｙｍｅｎｔ"), "write it in ASCII"),
         ("a: [1,\nb: }".into(), "standard input:1: this is not valid YAML or JSON"),
         ("metadata: {{ .Values.name }}".into(), "render it first"),
         (format!("a0: &a0 x\n{doubling}"), "aliases here expand past the limit"),
@@ -115,4 +123,15 @@ fn bad_input_exits_2_with_its_place_and_cause() {
         plan(input).assert_refused(expected);
     }
     plan(b"kind: \xe9").assert_refused("save it as UTF-8");
+}
+
+#[test]
+fn input_that_has_no_effect_is_noted() {
+    let pool = fs::read_to_string(root().join(POOLS)).unwrap().replace("{cpu: 200}", "{cpus: 200}");
+    for (outcome, expected) in [
+        (plan(""), "Empty: standard input."),
+        (tenon("plan -o json -f -", pool), "No effect: standard input:13: NodePool general: spec.limits[cpus]"),
+    ] {
+        assert!(outcome.json()["notes"].to_string().contains(expected), "{outcome:?}");
+    }
 }
