@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use tenon_api::manifests::{InputError, Source};
 use tenon_model::labels::{self, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_DEMAND, RESERVED, SPOT, ZONE};
 use tenon_model::resources::{CPU, MEMORY, PODS};
@@ -137,18 +137,38 @@ impl Strings {
     }
 }
 
+impl Document<'_> {
+    fn into_types(self) -> Result<Vec<InstanceType>, InputError> {
+        let mut strings = Strings::default();
+        self.instance_types.into_iter().map(|entry| strings.instance_type(entry)).collect()
+    }
+}
+
 impl CatalogFile {
     pub fn read(source: &Source) -> Result<Self, InputError> {
         let read = || {
             let document: Document = serde_json::from_str(&source.text).map_err(InputError::new)?;
-            let mut strings = Strings::default();
-            let types = document.instance_types.into_iter().map(|entry| strings.instance_type(entry));
-            Ok(Self { catalog: checked_catalog(types.collect::<Result<_, _>>()?)?, sample: document.sample })
+            Ok(Self { sample: document.sample, catalog: checked_catalog(document.into_types()?)? })
         };
         read().map_err(|error: InputError| error.in_file(&source.name))
     }
 
     pub fn write(&self, out: impl io::Write) -> io::Result<()> {
+        Ok(serde_json::to_writer_pretty(out, self)?)
+    }
+}
+
+/// Unlike [`CatalogFile::read`] it takes any catalog that a provider may give, an empty one too.
+impl<'de> Deserialize<'de> for CatalogFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let document = Document::deserialize(deserializer)?;
+        let (sample, types) = (document.sample, document.into_types().map_err(de::Error::custom)?);
+        Ok(Self { sample, catalog: Arc::new(Catalog::new(types.into_iter().map(with_specialty).collect())) })
+    }
+}
+
+impl Serialize for CatalogFile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         fn labels(labels: &Labels) -> Words<'_> {
             labels.iter().map(|(key, value)| (word(key), word(value))).collect()
         }
@@ -172,8 +192,12 @@ impl CatalogFile {
                 labels: labels(&offering.labels),
             })),
         });
-        Ok(serde_json::to_writer_pretty(out, &Document { sample: self.sample, instance_types: entries.collect() })?)
+        Document { sample: self.sample, instance_types: entries.collect() }.serialize(serializer)
     }
+}
+
+fn with_specialty(own: InstanceType) -> Arc<InstanceType> {
+    Arc::new(InstanceType { specialty: specialty_of(&own), ..own })
 }
 
 /// Checks types that came from a file, and gives each its specialty.
@@ -186,7 +210,7 @@ pub fn checked_catalog(types: Vec<InstanceType>) -> Result<Arc<Catalog>, InputEr
         let repeated = InputError::new("another type has this name: keep one");
         let verdict = if names.insert(own.name.clone()) { check(&own) } else { Err(repeated) };
         verdict.map_err(|error| error.in_object(format_args!("type {}", own.name)))?;
-        Ok(Arc::new(InstanceType { specialty: specialty_of(&own), ..own }))
+        Ok(with_specialty(own))
     });
     Ok(Arc::new(Catalog::new(checked.collect::<Result<_, InputError>>()?)))
 }

@@ -14,7 +14,7 @@ use tower::ServiceExt;
 
 use crate::sold_out::Pauses;
 use crate::stack::{Stack, Stacks};
-use crate::{CloudError, Identity, Machine, Method, NodeClasses, OfferingId, Provider};
+use crate::{CloudError, Identity, Machine, Method, NodeClasses, OfferingId, Pause, Provider};
 
 /// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
 #[derive(Clone)]
@@ -67,6 +67,16 @@ impl Cloud {
 
     pub fn sold_out(&self) -> watch::Receiver<BTreeSet<OfferingId>> {
         self.0.sold_out.subscribe()
+    }
+
+    /// What a later process needs to carry on the pauses of sold-out offerings.
+    pub fn all_pauses(&self) -> Vec<(OfferingId, Pause)> {
+        self.pauses().remembered(Instant::now())
+    }
+
+    pub fn resume_pauses(&self, pauses: impl Iterator<Item = (OfferingId, Pause)>) {
+        pauses.for_each(|(offering, pause)| self.pauses().resume(offering, pause, Instant::now()));
+        self.publish(&BTreeSet::new());
     }
 
     /// Keeps [`Self::classes`] and [`Self::sold_out`] current, until it is dropped.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::json;
 use tenon_api::manifests::{InputError, Source};
 use tenon_api::{Amount, Faults, NODES, PriceChange, ProviderLabels, Requirement, ResourceList, keys};
 use tenon_model::labels::{self, CAPACITY_TYPE, WELL_KNOWN, ZONE};
@@ -24,7 +25,7 @@ pub struct Config {
 }
 
 /// How pods are steered to the nodes that were bought for them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PlacementMode {
     #[default]
@@ -33,7 +34,7 @@ pub enum PlacementMode {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DisruptionMode {
     #[default]
@@ -92,6 +93,45 @@ impl Config {
             checker.faults.into_result().map_err(|faults| tree.error_of(&faults))
         })?;
         Ok(config.unwrap_or_default())
+    }
+}
+
+/// In the form of the file.
+impl Serialize for Config {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { placement, disruption, nodes, limits, mutators } = self;
+        let taints = |taints: &[Taint]| Vec::from_iter(taints.iter().map(tenon_api::Taint::from));
+        let nodes =
+            json!({"labels": nodes.labels, "taints": taints(&nodes.taints), "spotTaints": taints(&nodes.spot_taints)});
+        let Limits { capacity, nodes: most_nodes, hourly_cost } = limits;
+        let mut limits: BTreeMap<_, _> = capacity.iter().map(|(name, most)| (&**name, most.to_string())).collect();
+        limits.extend(most_nodes.map(|most| (NODES, most.to_string())));
+        limits.extend(hourly_cost.map(|most| (HOURLY_COST, most.to_string())));
+        let mutator = |Mutator { requirements, exclude, price, reserve, capacity, labels }: &Mutator| {
+            let price = price.map(|change| match change {
+                PriceChange::Set(price) => format!("{price}"),
+                PriceChange::Add(amount) => format!("{amount:+}"),
+                PriceChange::Percent(percent) => format!("{percent:+}%"),
+            });
+            json!({
+                "match": Vec::from_iter(requirements.iter().map(Requirement::from)),
+                "exclude": exclude,
+                "price": price,
+                "reserve": ResourceList(reserve.clone()),
+                "capacity": ResourceList(capacity.clone()),
+                "labels": labels,
+            })
+        };
+        let mutators: Vec<_> = mutators.iter().map(mutator).collect();
+        json!({"placement": placement, "disruption": disruption, "nodes": nodes, "limits": limits, "mutators": mutators})
+            .serialize(serializer)
+    }
+}
+
+/// For a configuration that [`Config::read`] has passed already, against a catalog that is not at hand.
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Checker::new(&[], &Catalog::default()).config(Written::deserialize(deserializer)?))
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use tenon_api::NodeClaim;
 use tenon_model::{Catalog, Choice, Labels, Resources, Text};
 use tokio::sync::watch;
@@ -93,7 +94,7 @@ pub struct NodeClass {
     pub catalog: Arc<Catalog>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NotReady {
     /// For a condition.
     pub reason: Text,

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tenon_model::{Choice, InstanceType, Offering, Text};
 use tokio::time::Instant;
 
 const FIRST_PAUSE: Duration = Duration::from_mins(3);
 const LONGEST_PAUSE: Duration = Duration::from_mins(30);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct OfferingId {
     pub instance_type: Text,
     pub zone: Text,
@@ -41,12 +43,24 @@ impl fmt::Display for OfferingId {
 #[derive(Default)]
 pub(crate) struct Pauses(BTreeMap<OfferingId, Pause>);
 
-struct Pause {
-    length: Duration,
-    until: Instant,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pause {
+    pub length: Duration,
+    pub until: Instant,
 }
 
 impl Pauses {
+    /// Those that hold, and those that ended so lately that they would be doubled.
+    pub fn remembered(&self, now: Instant) -> Vec<(OfferingId, Pause)> {
+        let remembered = self.0.iter().filter(|(_, pause)| now < pause.until + LONGEST_PAUSE);
+        remembered.map(|(offering, pause)| (offering.clone(), *pause)).collect()
+    }
+
+    pub fn resume(&mut self, offering: OfferingId, pause: Pause, now: Instant) {
+        let (length, until) = (pause.length.clamp(FIRST_PAUSE, LONGEST_PAUSE), pause.until.min(now + LONGEST_PAUSE));
+        self.0.insert(offering, Pause { length, until });
+    }
+
     pub fn record(&mut self, offering: &OfferingId, now: Instant) {
         let length = match self.0.get(offering) {
             // Launches that were under way together report one shortage, not several.

@@ -27,6 +27,10 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether NodeOverlays apply.
     pub overlays: bool,
+    /// The catalog is a sample, so its prices are approximate.
+    pub sample: bool,
+    /// Where to publish. `None` is the client's own namespace.
+    pub namespace: Option<String>,
     pub batch: BatchWindow,
     pub launch_timeout: Duration,
     pub registration_timeout: Duration,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
 use tenon_cloud::Cloud;
 use tokio::sync::{Notify, mpsc, watch};
@@ -20,6 +21,7 @@ use crate::lifecycle::{Key, Lifecycle};
 use crate::metrics::Metrics;
 use crate::observe::offer_changed;
 use crate::provision::{Deployment, Provisioner, ReplicaSet};
+use crate::published::Publisher;
 use crate::queue::{Worker, joined, repeat, serve};
 use crate::requests::Requests;
 use crate::state::{Alarms, State};
@@ -79,6 +81,7 @@ impl Controller {
         controller.watch::<slim::CsiNode>("CSINode");
         controller.watch::<slim::RuntimeClass>("RuntimeClass");
         controller.watch::<slim::VolumeAttachment>("VolumeAttachment");
+        controller.watch::<PodDisruptionBudget>("PodDisruptionBudget");
         controller.watch::<Deployment>("Deployment");
         controller.watch::<ReplicaSet>("ReplicaSet");
         controller
@@ -97,6 +100,7 @@ impl Controller {
         let mut loops = JoinSet::new();
         let act = async {
             unsynced.wait_for(Vec::is_empty).await.ok();
+            let publisher = Publisher::resume(context.clone()).await;
             context.metrics.synced.set(1);
             tracing::info!("synced");
             let shared = context.clone();
@@ -107,6 +111,7 @@ impl Controller {
             loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
             let collector = Collector(context.clone());
             loops.spawn(async { repeat(collector, "garbage collection", &Notify::new()).await });
+            loops.spawn(async { repeat(publisher, "publishing", &Notify::new()).await });
             loops.join_next().await
         };
         // No task ends but by a panic.

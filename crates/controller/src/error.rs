@@ -10,6 +10,8 @@ pub(crate) enum Error {
     Refused { request: String, code: u16, message: String },
     #[error("{request} got no usable answer: {cause}")]
     Unanswered { request: String, cause: String },
+    #[error("the state could not be packed: {0}")]
+    Unpackable(std::io::Error),
     #[error(transparent)]
     Cloud(#[from] CloudError),
 }

@@ -2,8 +2,8 @@
 //!
 //! Watches fold each change into one shared state and wake the loops that it concerns. Provisioning turns pending pods
 //! into claims; each claim's lifecycle buys, registers and in the end removes its node; steering opens new nodes to
-//! their pods; and three more loops remove empty nodes, collect garbage and keep statuses. A loop decides under the
-//! state's lock, acts outside it, and folds the replies back in.
+//! their pods; and other loops remove empty nodes, collect garbage, keep statuses and publish what only this process
+//! knows. A loop decides under the state's lock, acts outside it, and folds the replies back in.
 
 mod client;
 mod clock;
@@ -23,6 +23,7 @@ mod objects;
 mod observe;
 mod pace;
 mod provision;
+pub mod published;
 mod queue;
 mod requests;
 #[cfg(test)]

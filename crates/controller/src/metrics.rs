@@ -20,6 +20,8 @@ pub struct Metrics {
     pub(crate) nodes_created: IntCounterVec,
     pub(crate) nodes_terminated: IntCounterVec,
     pub(crate) steered_pods: IntCounterVec,
+    pub(crate) missed_placements: IntCounterVec,
+    pub(crate) backed_off_workloads: IntGauge,
     pub(crate) evictions: IntCounterVec,
     pub(crate) disruption_decisions: IntCounterVec,
     pub(crate) eligible_nodes: IntGaugeVec,
@@ -94,6 +96,15 @@ impl Metrics {
                 "tenon_steered_pods_total",
                 "Steered pods, by whether they landed on the planned node.",
                 &["outcome"],
+            )?,
+            missed_placements: counter(
+                "tenon_missed_placements_total",
+                "Times that a pod was found not to have got the node that was planned for it.",
+                &["kind"],
+            )?,
+            backed_off_workloads: single(
+                "tenon_backed_off_workloads",
+                "Workloads for which nothing is bought, since new nodes keep failing to take their pods.",
             )?,
             evictions: counter("karpenter_pods_eviction_requests_total", "Eviction requests.", &["code"])?,
             disruption_decisions: counter(

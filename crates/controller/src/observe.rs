@@ -1,5 +1,6 @@
 //! What each change in the cluster means: how it is folded into the state, and whom it wakes.
 
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
@@ -90,6 +91,10 @@ fn input_changed(state: &mut State, change: &Change) {
     }
 }
 
+fn drivers_changed(state: &mut State, change: &Change) {
+    change.node.iter().for_each(|node| state.learn_from(node));
+}
+
 macro_rules! indexed {
     ($react:ident: $($kind:ty),*) => {$(
         impl Watched for $kind {
@@ -102,7 +107,8 @@ macro_rules! indexed {
 
 indexed!(offer_changed: NodePool, NodeOverlay);
 indexed!(fleet_changed: NodeClaim, slim::Node);
-indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, slim::CsiNode);
+indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, PodDisruptionBudget);
+indexed!(drivers_changed: slim::CsiNode);
 indexed!(input_changed: slim::PersistentVolumeClaim, slim::PersistentVolume, slim::StorageClass);
 
 impl Watched for slim::Pod {
@@ -136,6 +142,7 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
     if let Some(pod) = after.or(before) {
         if waiting.is_none() {
             state.steered.settle(&pod.pod.id, after.and_then(|pod| pod.node.as_deref()));
+            state.trials.settle(&mut state.index, &pod.pod.id, after, state.clock.now());
         }
         let undecided = waiting.is_some_and(|pod| !pod.judged || state.steered.contains(&pod.pod.id));
         note_promise(state, &pod.uid, undecided);

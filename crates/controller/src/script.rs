@@ -47,6 +47,8 @@ impl Script {
             config: Default::default(),
             policy: Default::default(),
             overlays: true,
+            sample: false,
+            namespace: None,
             batch: Default::default(),
             launch_timeout: Duration::MAX,
             registration_timeout: Duration::MAX,

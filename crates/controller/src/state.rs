@@ -1,6 +1,6 @@
 //! What the loops share: the index, and the little that is not written in the cluster.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -12,7 +12,8 @@ use tokio::time::Instant;
 use crate::clock::Clock;
 use crate::index::{Index, PodRecord};
 use crate::lifecycle::Key;
-use crate::provision::{Batch, Due};
+use crate::provision::{Batch, Due, Trials};
+use crate::published::LaunchFailure;
 use crate::status::Registrations;
 use crate::steer::Steered;
 
@@ -49,6 +50,9 @@ pub(crate) struct State {
     /// The node and the volume of each VolumeAttachment, with whether the current list has shown it.
     pub attachments: HashMap<String, (slim::AttachmentSpec, bool)>,
     pub registrations: Registrations,
+    pub trials: Trials,
+    /// The latest claims that were given up, oldest first.
+    pub failures: VecDeque<LaunchFailure>,
 }
 
 impl State {
@@ -69,6 +73,8 @@ impl State {
             pod_events: HashMap::new(),
             attachments: HashMap::new(),
             registrations: Registrations::default(),
+            trials: Trials::default(),
+            failures: VecDeque::new(),
         }
     }
 
@@ -83,6 +89,14 @@ impl State {
             self.alarms.provision.notify_one();
             Batch::open(Instant::now())
         })
+    }
+
+    /// Plans again if the node shows that its type is smaller than was thought.
+    pub fn learn_from(&mut self, node: &str) {
+        let Some(size) = self.index.learn_from(node, self.clock.now()) else { return };
+        let (class, instance_type, allocatable) = (&*size.class, &*size.instance_type, size.allocatable.to_string());
+        tracing::info!(node, class, instance_type, allocatable, attach_limits = ?size.attach_limits, "learned a size");
+        self.replan();
     }
 
     pub fn node_of(&self, claim: &NodeClaim) -> Option<&Arc<slim::Node>> {

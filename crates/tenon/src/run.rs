@@ -58,7 +58,7 @@ async fn serve(args: RunArgs, setup: Setup) -> anyhow::Result<()> {
     let client = limited_client(cluster, args.kube_client_qps, args.kube_client_burst, &metrics)?;
     let mut random = fastrand::Rng::new();
     let cloud = Cloud::new(setup.provider(client.clone())?, &registry, random.u64(..))?;
-    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config));
+    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config, setup.sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
 
     tokio::select! {

@@ -10,7 +10,7 @@ mod overlay;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tenon_model::{Catalog, InstanceType, Labels, Requirements, Resources, Text, labels};
+use tenon_model::{Attachments, Catalog, InstanceType, Labels, Requirements, Resources, Text, labels};
 
 pub use self::catalogs::Catalogs;
 use self::catalogs::{Edited, Sharing};
@@ -18,8 +18,15 @@ pub use self::configured::Mutator;
 pub use self::overlay::{Overlaid, Overlay};
 use crate::OfferingId;
 
-/// By pool, then by instance type: the allocatable that real nodes turned out to have. It only ever lowers a type's.
-pub type LearnedSizes = BTreeMap<Text, BTreeMap<Text, Resources>>;
+/// By pool, then by instance type.
+pub type LearnedSizes = BTreeMap<Text, BTreeMap<Text, Learned>>;
+
+/// What real nodes turned out to have. It only ever lowers a type's figures.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Learned {
+    pub allocatable: Resources,
+    pub attach_limits: Attachments,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mutators {
@@ -83,9 +90,14 @@ impl Mutators {
             mutator.apply(scope, &mut edited);
         }
         let learned = self.learned.get(&scope.pool).and_then(|sizes| sizes.get(&raw.name));
-        for (name, real) in learned.into_iter().flat_map(Resources::iter) {
+        for (name, real) in learned.into_iter().flat_map(|learned| learned.allocatable.iter()) {
             if real < edited.whole.allocatable.get(name) {
                 Arc::make_mut(&mut edited.whole).allocatable.set(name.clone(), real);
+            }
+        }
+        for (driver, real) in learned.into_iter().flat_map(|learned| &learned.attach_limits) {
+            if edited.whole.attach_limits.get(driver).is_none_or(|listed| real < listed) {
+                Arc::make_mut(&mut edited.whole).attach_limits.insert(driver.clone(), *real);
             }
         }
         for (index, offering) in raw.offerings.iter().enumerate() {

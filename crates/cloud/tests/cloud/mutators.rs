@@ -104,7 +104,11 @@ fn stock_outs_and_learned_sizes_reach_the_catalog() {
     let real = Resources::from_iter([("cpu", Quantity::from_units(1)), ("pods", Quantity::from_units(500))]);
     let catalogs = apply(&Mutators {
         sold_out: [OfferingId { instance_type: "small".into(), zone: "a".into(), capacity_type: "spot".into() }].into(),
-        learned: [("a".into(), [("small".into(), real)].into())].into(),
+        learned: [(
+            "a".into(),
+            [("small".into(), tenon_cloud::Learned { allocatable: real, ..Default::default() })].into(),
+        )]
+        .into(),
         ..Mutators::default()
     });
     let [a, b] = ["a", "b"].map(|pool| &catalogs.for_sale(pool).unwrap().types()[0]);

@@ -189,9 +189,13 @@ fn wanted(state: &State) -> Option<HashSet<Text>> {
         return None;
     }
     let nominated = state.index.unbound().filter_map(|pod| state.index.claim_of_node(pod.nominated.as_ref()?));
+    let is_going = |node: &str| {
+        state.index.node(node).is_some_and(|node| is_deleted(&**node))
+            || state.index.claim_of_node(node).is_some_and(|claim| is_deleted(&**claim))
+    };
+    // A slow drain's replacement stands empty meanwhile, and would be bought again as often as it was removed.
     let planned = state.intent.iter().flatten().filter(|(pod, _)| {
-        // A pod that is bound may be on a node that is leaving.
-        state.index.pod(pod).is_some_and(|pod| pod.wants_node() || state.index.is_demand(pod))
+        state.index.pod(pod).is_some_and(|pod| pod.wants_node() || pod.node.as_deref().is_some_and(is_going))
     });
     Some(planned.map(|(_, claim)| claim.clone()).chain(nominated.map(|claim| claim.name_any().into())).collect())
 }

@@ -103,6 +103,13 @@ impl Index {
                 fill_gaps(&mut model.allocatable, &status.allocatable);
             }
         }
+        // A node that is not Ready may not have told its real size yet.
+        let ready = self.node(&model.name).is_some_and(|node| node.is_ready());
+        if let Some(size) = self.size_of(claim).filter(|_| !initialized && !ready) {
+            for (name, learned) in size.allocatable.iter() {
+                model.allocatable.set(name.clone(), learned.min(model.allocatable.get(name)));
+            }
+        }
         let bought = by_labels(model, |[name, zone, capacity_type]| self.bought(claim, name, zone, capacity_type));
         let noted = claim.annotations().get(keys::PRICE).and_then(|price| price.parse::<f64>().ok());
         let noted = noted.filter(|price| price.is_finite() && *price >= 0.0);

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use tenon_api::slim::{
     CsiNode, DaemonSet, Lookup, Namespace, PersistentVolume, PersistentVolumeClaim, Pod, RuntimeClass, StorageClass,
 };
-use tenon_model::{Attachments, Labels, PodId, Text};
+use tenon_model::{Attachments, Labels, PodId, Requirements, Text};
 
 use super::store::{Kind, Store};
 use super::{Change, Index, PodRecord};
@@ -17,6 +17,7 @@ pub struct Others {
     pub daemon_sets: Store<PodId, Arc<PodRecord>>,
     pub namespaces: Store<Text, Labels>,
     pub attach_limits: Store<Text, Attachments>,
+    pub budgets: Store<PodId, Option<Requirements>>,
     volume_claims: Store<PodId, Arc<PersistentVolumeClaim>>,
     volumes: Store<Text, Arc<PersistentVolume>>,
     storage_classes: Store<Text, Arc<StorageClass>>,
@@ -145,6 +146,6 @@ impl Kind for CsiNode {
 
     fn changed(index: &mut Index, node: &Text, _: Option<&Attachments>, _: Option<&Attachments>) -> Change {
         index.machines.touch(node);
-        Change::PLAN
+        Change { node: Some(node.clone()), ..Change::PLAN }
     }
 }

@@ -4,6 +4,8 @@
 //! [`PodRecord`] as they arrive, and replicas share what they have in common. A claim and its Node are joined into
 //! one model node, which is built again only after something about it has changed.
 
+mod backoffs;
+mod budgets;
 mod interner;
 mod join;
 mod kinds;
@@ -11,6 +13,7 @@ mod links;
 mod machines;
 mod pods;
 mod pools;
+mod sizes;
 mod snapshot;
 mod store;
 #[cfg(test)]
@@ -20,7 +23,10 @@ use kube::core::ObjectMeta;
 use tenon_cloud::{Config, Identity};
 use tenon_model::{Policy, Text};
 
+pub use self::backoffs::{Backoff, Backoffs, Workload};
+pub(crate) use self::machines::expected_pods;
 pub use self::pods::PodRecord;
+pub use self::sizes::LearnedSize;
 use self::store::{Key, Kind, Stamp};
 
 #[derive(Clone, Debug, Default)]
@@ -65,6 +71,8 @@ pub struct Index {
     machines: machines::Machines,
     pools: pools::Pools,
     others: kinds::Others,
+    sizes: sizes::Sizes,
+    backoffs: Backoffs,
     texts: interner::Interner<str>,
 }
 
@@ -75,6 +83,19 @@ impl Index {
 
     pub fn config(&self) -> &Config {
         &self.settings.config
+    }
+
+    /// Counts pods as demand before a scheduler has refused them, as those from files must be.
+    pub fn plan_unjudged_pods(&mut self) {
+        self.settings.offline = true;
+    }
+
+    pub fn backoffs(&self) -> &Backoffs {
+        &self.backoffs
+    }
+
+    pub(crate) fn backoffs_mut(&mut self) -> &mut Backoffs {
+        &mut self.backoffs
     }
 
     /// Takes an object from a watch, a list, a file or the reply to a write. One that is out of date is ignored.

@@ -19,7 +19,7 @@ pub struct Pools {
     objects: Store<Text, Arc<NodePool>>,
     overlays: Store<Text, Arc<NodeOverlay>>,
     /// By the group and kind of the class.
-    classes: BTreeMap<(&'static str, &'static str), Arc<NodeClasses>>,
+    pub classes: BTreeMap<(&'static str, &'static str), Arc<NodeClasses>>,
     sold_out: BTreeSet<OfferingId>,
     catalogs: Catalogs,
     pub models: BTreeMap<Text, Pool>,
@@ -65,6 +65,7 @@ impl Index {
         if old.is_some_and(|old| Arc::ptr_eq(&old, &classes) || old == classes) {
             return Change::default();
         }
+        self.forget_sizes_of_changed_classes();
         self.rebuild_pools()
     }
 
@@ -171,13 +172,16 @@ impl Index {
     pub(super) fn rebuild_pools(&mut self) -> Change {
         let usable =
             |o: &&Arc<NodeOverlay>| o.metadata.deletion_timestamp.is_none() && self.validate_overlay(o).is_ok();
+        let scopes = self.scopes();
+        let learned = scopes.iter().map(|(scope, class)| (scope.pool.clone(), self.learned_of(class))).collect();
+        let scopes: Vec<_> = scopes.into_iter().map(|(scope, _)| scope).collect();
         let mutators = Mutators {
             overlays: self.overlays().filter(usable).map(|overlay| Overlay::from(&**overlay)).collect(),
             configured: self.config().mutators.clone(),
             sold_out: self.pools.sold_out.clone(),
-            ..Mutators::default()
+            learned,
         };
-        self.pools.catalogs = mutators.apply(&self.scopes(), &self.pools.catalogs);
+        self.pools.catalogs = mutators.apply(&scopes, &self.pools.catalogs);
         self.pools.models =
             self.pools.objects.iter().map(|(name, pool)| (name.clone(), self.model(name, pool))).collect();
         self.machines.claim_models.clear();
@@ -185,11 +189,13 @@ impl Index {
         Change::PLAN
     }
 
-    fn scopes(&self) -> Vec<Scope> {
+    /// Each with the name of its node class.
+    fn scopes(&self) -> Vec<(Scope, String)> {
         let scope = |pool: Text, class: &NodeClassRef, node_labels: Labels, own_labels: Labels| {
+            let name = class.name.clone();
             let class = self.node_class(class)?;
             let object_labels = class.labels.clone().into_iter().chain(own_labels).collect();
-            Some(Scope { pool, node_labels, object_labels, raw: class.catalog.clone() })
+            Some((Scope { pool, node_labels, object_labels, raw: class.catalog.clone() }, name))
         };
         let pools = self.pools.objects.iter().filter_map(|(name, pool)| {
             scope(name.clone(), class_of(pool), self.node_labels(name, pool), model_labels(&pool.metadata.labels))

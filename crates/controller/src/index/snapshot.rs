@@ -27,13 +27,7 @@ impl Index {
         let mut claims: Vec<_> = claims.into_iter().map(Some).collect();
         claims.resize(nodes.len(), None);
 
-        let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
-        let displaced = leaving.flat_map(|node| &node.pods).filter_map(|pod| self.pod(&pod.id));
-        let displaced = displaced.filter(|record| record.is_reschedulable() && !record.is_protected(now));
-        let waiting = self.unbound().filter(|record| self.is_demand(record));
-        // A terminating StatefulSet pod stands for its successor.
-        let pending: Vec<_> =
-            waiting.chain(displaced).map(|record| Pod { terminating: false, ..record.pod.clone() }).collect();
+        let pending = self.pending(&nodes, now);
         self.add_expected(&mut nodes, &pending);
         let snapshot = Snapshot {
             pools: self.pools.models.values().cloned().collect(),
@@ -56,6 +50,18 @@ impl Index {
         let model = Arc::new(self.describe_claim(&name, &object));
         self.machines.claim_models.insert(name, model.clone());
         Some(model)
+    }
+
+    fn pending(&self, nodes: &[Arc<Node>], now: Timestamp) -> Vec<Pod> {
+        let waiting = self.unbound().filter(|record| self.is_demand(record));
+        let waiting = waiting.map(|record| self.backoffs.restrain(record.pod.clone(), now));
+        let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
+        let displaced = leaving.flat_map(|node| &node.pods).filter_map(|pod| self.pod(&pod.id));
+        let is_pinned = self.pinned();
+        let displaced = displaced
+            .filter(|record| record.is_reschedulable() && !record.is_protected(now) && !is_pinned(&record.pod));
+        // A terminating StatefulSet pod stands for its successor.
+        waiting.chain(displaced.map(|record| Pod { terminating: false, ..record.pod.clone() })).collect()
     }
 
     /// It depends on pods that are not on the node, so it is not cached. `nodes` begins with the claims, in order.

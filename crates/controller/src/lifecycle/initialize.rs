@@ -12,6 +12,7 @@ use crate::objects::is_set;
 use crate::queue::Next;
 
 pub(super) async fn initialize(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<Next> {
+    context.state().learn_from(&node.name_any());
     if let Some(waiting) = obstacle(claim, node) {
         context.set_condition(claim, INITIALIZED, waiting).await?;
         return Ok(Next::WhenWoken);

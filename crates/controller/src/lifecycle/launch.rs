@@ -18,6 +18,7 @@ use crate::events::Subject;
 use crate::objects::is_guarded;
 use crate::pace::Backoff;
 use crate::provision::price_annotations;
+use crate::published::note_failure;
 use crate::queue::Next;
 use crate::requests::{CLAIMS, claim_path};
 
@@ -55,6 +56,7 @@ impl Attempts {
                 let stored = if may_exist { found(context.api.get(&claim_path(&name)).await)? } else { None };
                 let Some(stored) = stored else {
                     tracing::error!(claim = name, %error, "could not create a NodeClaim");
+                    note_failure(context, claim, "FailedCreate", &error);
                     // No plan is asked for: the periodic one tries again, whereas one at once would spin.
                     let mut state = context.state();
                     state.changed |= state.index.forget_claim(&name).plan;
@@ -88,6 +90,8 @@ impl Attempts {
             let created = claim.metadata.creation_timestamp.as_ref();
             let Some(time_left) = left_of_stamp(created, context.settings.launch_timeout, context.clock.now()) else {
                 super::register::note_outcome(context, claim, Some("LaunchFailed"));
+                let last_error = claim.condition(LAUNCHED).map_or("", |condition| &condition.message);
+                note_failure(context, claim, "LaunchFailed", last_error);
                 context.delete_claim(claim, "launch_timeout").await?;
                 return Ok(Next::WhenWoken);
             };
@@ -105,6 +109,7 @@ impl Attempts {
                 };
                 tracing::warn!(claim = claim.name_any(), %error, "no machine can be had for a claim");
                 context.events.publish(Subject::of(claim).warning(event, error.to_string()));
+                note_failure(context, claim, event, &error);
                 if !matches!(&error, CloudError::SoldOut { offerings, .. } if !offerings.is_empty()) {
                     tokio::time::sleep(FUTILE_PAUSE).await;
                 }

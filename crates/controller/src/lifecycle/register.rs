@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::events::Subject;
 use crate::objects::{is_set, label};
+use crate::published::note_failure;
 use crate::queue::Next;
 
 pub(super) fn mark_node_missing(claim: &mut NodeClaim, now: Timestamp) {
@@ -35,6 +36,7 @@ pub(super) async fn await_node(context: &Context, claim: &NodeClaim) -> Result<N
     if let Some(time_left) = left_of_stamp(launched, context.settings.registration_timeout, context.clock.now()) {
         return Ok(Next::After(time_left));
     }
+    note_failure(context, claim, "RegistrationFailed", "its machine did not join the cluster in time");
     context.delete_claim(claim, "registration_timeout").await?;
     note_outcome(context, claim, Some("RegistrationFailed"));
     Ok(Next::WhenWoken)

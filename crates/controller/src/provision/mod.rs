@@ -3,6 +3,8 @@
 mod batch;
 mod claim;
 mod due;
+mod report;
+mod trials;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -15,7 +17,9 @@ pub(crate) use due::{Deployment, Due, ReplicaSet};
 use tenon_api::NodePool;
 use tenon_model::{NodeState, Plan, PodId, Snapshot, Target, Text};
 use tokio::time::Instant;
+pub(crate) use trials::Trials;
 
+use self::trials::{Review, Seat};
 use crate::context::Context;
 use crate::error::Result;
 use crate::events::Subject;
@@ -25,7 +29,6 @@ use crate::state::State;
 /// While pods are pending: how soon to plan again if something has changed, and if nothing has.
 const REPLAN: Duration = Duration::from_secs(10);
 const REPLAN_UNCHANGED: Duration = Duration::from_secs(60);
-const UNPLACED_MUTE: Duration = Duration::from_secs(300);
 const CONTROLLER: [&str; 1] = ["provisioner"];
 
 pub(crate) struct Provisioner {
@@ -76,6 +79,12 @@ impl Worker for Provisioner {
         metrics.unschedulable_pods.with_label_values(&CONTROLLER).set(plan.unplaced.len() as i64);
         metrics.plan_violations.inc_by(violations.len() as u64);
         violations.iter().for_each(|violation| tracing::error!(%violation, "the checker refused part of a plan"));
+        let review = self.review(&input, &plan);
+        report::report(&self.context, &review.findings).await;
+        if review.outdated {
+            self.context.state().replan();
+            return Ok(Next::Now);
+        }
         let (launches, unplaced, ms) = (plan.launches.len(), plan.unplaced.len(), took.as_millis() as u64);
         if launches > 0 {
             tracing::info!(
@@ -120,6 +129,21 @@ impl Provisioner {
         (closes > now).then(|| Next::After(closes - now))
     }
 
+    fn review(&self, input: &Input, plan: &Plan) -> Review {
+        let seat = |target| match target {
+            Target::Launch(_) => Seat::Launch,
+            Target::Node(index) => {
+                Seat::Node { node: &input.snapshot.nodes[index], claim: input.claims[index].as_ref() }
+            }
+        };
+        let seats = plan.placements.iter().map(|placement| (&placement.pod, seat(placement.target)));
+        let (state, now) = (&mut *self.context.state(), self.context.clock.now());
+        let review = state.trials.review(&mut state.index, seats, now);
+        let paused = state.index.backoffs().iter().filter(|backoff| backoff.until() > Some(now));
+        self.context.metrics.backed_off_workloads.set(paused.count() as i64);
+        review
+    }
+
     /// Puts the plan's claims in the index, from where their lifecycles write them to the cluster.
     ///
     /// `refused` holds the targets that the checker faulted.
@@ -139,7 +163,7 @@ impl Provisioner {
             context.observe(claim::claim_for(name, launch, pool, source, overlaid));
         }
 
-        let mut state = context.state();
+        let (state, now) = (&mut *context.state(), context.clock.now());
         let subject = |pod: &PodId| Some(Subject::pod(pod, &state.index.pod(pod)?.uid));
         let mut intent = Vec::new();
         for placement in plan.placements.iter().filter(|placement| is_sound(placement.target)) {
@@ -153,16 +177,19 @@ impl Provisioner {
                     .events
                     .publish(subject.normal("Nominated", format!("Pod should schedule on: nodeclaim/{claim}")));
             }
+            if let (Target::Launch(_), Some(record)) = (placement.target, state.index.pod(&placement.pod)) {
+                state.trials.begin(&record.pod, claim, now);
+            }
             intent.push((placement.pod.clone(), claim.clone()));
         }
         for unplaced in &plan.unplaced {
             let Some(subject) = subject(&unplaced.pod) else { continue };
-            let why = unplaced.why.to_string();
-            if context.events.publish(subject.warning("FailedScheduling", &why).muted_for(UNPLACED_MUTE)) {
+            let why = report::with_remedy(&unplaced.why);
+            if context.events.publish(subject.warning("FailedScheduling", &why).muted_for(report::MUTE)) {
                 tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");
             }
         }
-        conclude(&mut state, intent);
+        conclude(state, intent);
     }
 }
 

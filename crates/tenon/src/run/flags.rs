@@ -54,6 +54,9 @@ pub struct RunArgs {
     /// Such as NodeOverlay=false
     #[arg(long, env, value_name = "GATES", default_value = "", hide_default_value = true, value_parser = gates)]
     feature_gates: BTreeMap<String, bool>,
+    /// Where to publish the daemon's state [default: the pod's namespace, or the kubeconfig's]
+    #[arg(long, env, value_name = "NAMESPACE", value_parser = namespace)]
+    leader_election_namespace: Option<String>,
     /// debug, info, warn or error
     #[arg(long, env, value_name = "LEVEL", default_value = "info", value_parser = log_level)]
     pub(super) log_level: LevelFilter,
@@ -76,7 +79,7 @@ enum MinValues {
 }
 
 impl RunArgs {
-    pub(super) fn settings(&self, config: Config) -> Settings {
+    pub(super) fn settings(&self, config: Config, sample: bool) -> Settings {
         let preferences = match self.preference_policy {
             Preferences::Respect => PreferencePolicy::Respect,
             Preferences::Ignore => PreferencePolicy::Ignore,
@@ -89,6 +92,8 @@ impl RunArgs {
             config,
             policy: Policy { preferences, min_values },
             overlays: self.feature_gates.get(OVERLAY_GATE) != Some(&false),
+            sample,
+            namespace: self.leader_election_namespace.clone().filter(|namespace| !namespace.is_empty()),
             batch: BatchWindow { idle: self.batch_idle_duration, max: self.batch_max_duration },
             launch_timeout: self.launch_timeout,
             registration_timeout: self.registration_timeout,
@@ -106,7 +111,7 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 13] = [
+const INERT: [(&str, &str); 12] = [
     ("cpu-requests", "CPU_REQUESTS"),
     ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
     ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
@@ -115,7 +120,6 @@ const INERT: [(&str, &str); 13] = [
     ("ignore-dra-requests", "IGNORE_DRA_REQUESTS"),
     ("karpenter-service", "KARPENTER_SERVICE"),
     ("leader-election-name", "LEADER_ELECTION_NAME"),
-    ("leader-election-namespace", "LEADER_ELECTION_NAMESPACE"),
     ("log-error-output-paths", "LOG_ERROR_OUTPUT_PATHS"),
     ("log-output-paths", "LOG_OUTPUT_PATHS"),
     ("memory-limit", "MEMORY_LIMIT"),
@@ -151,6 +155,11 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|length| !length.is_zero()).ok_or("no machine could meet it: write more than zero")
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let plain = text.len() <= 63 && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    plain.then(|| text.into()).ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
 }
 
 fn log_level(text: &str) -> Result<LevelFilter, &'static str> {
@@ -193,7 +202,7 @@ mod tests {
         let args = parse("--memory-limit -1 --enable-profiling --feature-gates NodeOverlay=false,NodeRepair=true");
         let args = args.unwrap();
         assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate NodeRepair"]);
-        assert!(!args.settings(Config::default()).overlays);
+        assert!(!args.settings(Config::default(), false).overlays);
     }
 
     #[test]
@@ -202,6 +211,7 @@ mod tests {
             ("--batch-idle-duration 5", "such as 500ms"),
             ("--launch-timeout 0s", "more than zero"),
             ("--feature-gates NodeOverlay", "NAME=true"),
+            ("--leader-election-namespace a/b", "lower-case"),
             ("--log-level loud", "debug, info"),
             ("--min-values-policy Lax", "BestEffort"),
         ] {
