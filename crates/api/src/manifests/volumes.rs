@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use tenon_model::{PodId, PodSpec, Text};
+use tenon_model::{PodId, Text};
 
 use super::notes::{first_few, listing};
 use super::{Manifests, id_of};
-use crate::slim::{self, Lookup, Needs};
+use crate::slim::{self, Lookup};
 
 impl Manifests<'_> {
     /// Manifests often lack the storage that the cluster has, and their pods will need room all the same. Only an
@@ -20,16 +20,18 @@ impl Manifests<'_> {
         let unbound = self.pods.iter_mut().filter(|pod| pod.spec.node_name.is_empty() && !pod.has_ended());
         let pods = unbound.filter(|pod| pod.metadata.uid.is_none() || !lists_claims);
         let (mut missing, mut notes) = (BTreeSet::new(), BTreeSet::new());
+        let note = |why: String| format!("Going by the input, {why}; its pods are planned without it.");
         for pod in pods.chain(self.workloads.iter_mut().map(|workload| &mut workload.pod)) {
             let id = id_of(&pod.metadata);
             pod.spec.volumes.retain(|volume| {
-                let Some(why) = Needs::of_volume(volume).resolve(&id, &mut PodSpec::default(), &known) else {
+                let Some(why) = volume.obstacle(&id, &known) else {
                     return true;
                 };
                 let source = volume.persistent_volume_claim.as_ref();
                 match source.map(|source| PodId::new(id.namespace.clone(), source.claim_name.clone())) {
                     Some(claim) if !known.claims.contains_key(&claim) => missing.insert(claim.to_string()),
-                    _ => notes.insert(format!("Going by the input, {why}; its pods are planned without it.")),
+                    Some(claim) => notes.insert(note(format!("PersistentVolumeClaim {claim} {why}"))),
+                    None => notes.insert(note(format!("volume {} of {id} {why}", volume.name))),
                 };
                 false
             });

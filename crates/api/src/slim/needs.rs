@@ -53,6 +53,22 @@ impl Claim {
         };
         PodId { namespace: pod.namespace.clone(), name }
     }
+
+    fn mount(&self, id: &PodId, spec: &mut model::PodSpec, lookup: &impl Lookup) -> Result<(), String> {
+        match (lookup.volume_claim(id), self) {
+            (Some(found), _) => mount(found, spec, lookup),
+            (None, Self::Ephemeral { class, .. }) => provision(class.as_deref(), spec, lookup),
+            (None, Self::Named(_)) => Err("does not exist".into()),
+        }
+    }
+}
+
+impl Volume {
+    /// Why the pod could mount it on no node, as a clause about its claim.
+    pub(crate) fn obstacle(&self, pod: &PodId, lookup: &impl Lookup) -> Option<String> {
+        let claim = Claim::of(self)?;
+        claim.mount(&claim.id(pod), &mut model::PodSpec::default(), lookup).err()
+    }
 }
 
 impl Pod {
@@ -74,10 +90,6 @@ impl Pod {
 }
 
 impl Needs {
-    pub(crate) fn of_volume(volume: &Volume) -> Self {
-        Self { claims: Claim::of(volume).into_iter().collect(), ..Self::default() }
-    }
-
     /// Whether it claims devices through dynamic resource allocation.
     pub fn claims_devices(&self) -> bool {
         self.devices
@@ -102,12 +114,7 @@ impl Needs {
         let mut blocked = self.refusal.clone().or_else(|| self.devices.then(|| unsupported.into()));
         for claim in &self.claims {
             let id = claim.id(pod);
-            let mounted = match (lookup.volume_claim(&id), claim) {
-                (Some(found), _) => mount(found, spec, lookup),
-                (None, Claim::Ephemeral { class, .. }) => provision(class.as_deref(), spec, lookup),
-                (None, Claim::Named(_)) => Err("does not exist".into()),
-            };
-            if let Err(why) = mounted {
+            if let Err(why) = claim.mount(&id, spec, lookup) {
                 blocked.get_or_insert_with(|| format!("PersistentVolumeClaim {id} {why}").into());
             }
         }

@@ -207,3 +207,12 @@ fn files_that_were_joined_together_are_read_with_their_lines() {
         assert!(pods.len() == 2 && notes.starts_with("f:3: "), "{joint:?}: {notes}");
     }
 }
+
+#[test]
+fn a_claim_template_with_no_class_in_the_input_is_noted_and_left_out() {
+    let (pods, notes) = read(&[&workload("StatefulSet", "volumeClaimTemplates: [{metadata: {name: data}}]", "")]);
+    assert!(
+        pods[0].spec.volumes.is_empty() && notes.contains("volume data of default/w names no StorageClass"),
+        "{notes}"
+    );
+}
