@@ -1,7 +1,7 @@
 //! Requests to the API server, as its administrator.
 
 use anyhow::{Context, Result};
-use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams};
 use kube::core::Request;
 use serde_json::{Value, json};
 
@@ -19,6 +19,12 @@ impl Api {
         let object = Object::from(manifest.into());
         let options = PatchParams::apply("e2e").force();
         self.send(collection_of(&object).patch(object.name(), &options, &Patch::Apply(&*object))?).await
+    }
+
+    /// Cheaper than [`Self::apply`].
+    pub async fn create(&self, manifest: Value) -> Result<Object> {
+        let object = Object::from(manifest);
+        self.send(collection_of(&object).create(&Default::default(), serde_json::to_vec(&*object)?)?).await
     }
 
     pub async fn apply_yaml(&self, documents: &str) -> Result<Vec<Object>> {
@@ -55,6 +61,13 @@ impl Api {
 
     pub async fn delete_with(&self, object: &Object, options: &DeleteParams) -> Result<Object> {
         self.send(collection_of(object).delete(object.name(), options)?).await
+    }
+
+    /// Removes the objects at a path that match a label selector, with no grace period.
+    pub async fn delete_all(&self, path: &str, selector: &str) -> Result<()> {
+        let (at_once, matching) = (DeleteParams::default().grace_period(0), ListParams::default().labels(selector));
+        self.client.request_text(Request::new(path).delete_collection(&at_once, &matching)?).await?;
+        Ok(())
     }
 
     /// The body at a path, such as `/readyz`.

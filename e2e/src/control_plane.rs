@@ -29,18 +29,27 @@ impl ControlPlane {
     /// Starts etcd, kube-apiserver and kube-scheduler. The API server taints each new Node as not ready, and nothing
     /// here lifts that.
     pub async fn start() -> Result<Self> {
+        Self::start_with(&[], json!({})).await
+    }
+
+    /// Without some admission plugins, and with these fields of a KubeSchedulerConfiguration.
+    pub async fn start_with(disabled_admission: &[&str], mut scheduler: Value) -> Result<Self> {
         let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let [etcd, peer, apiserver] = &ports;
         let mut servers = Servers::new()?;
         servers.start_etcd(etcd, peer)?;
-        let api = servers.start_apiserver(etcd, apiserver).await?;
+        let api = servers.start_apiserver(etcd, apiserver, disabled_admission).await?;
+        scheduler["apiVersion"] = "kubescheduler.config.k8s.io/v1".into();
+        scheduler["kind"] = "KubeSchedulerConfiguration".into();
+        scheduler["clientConnection"] = json!({"kubeconfig": kubeconfig_name(ADMIN), "qps": 1000, "burst": 2000});
+        fs::write(servers.folder.join("scheduler.json"), scheduler.to_string())?;
         let mut plane = Self { api, servers, _ports: ports };
         plane.start_scheduler()?;
         Ok(plane)
     }
 
     pub fn start_scheduler(&mut self) -> Result<()> {
-        self.servers.start_client(SCHEDULER, &[])
+        self.servers.start_client(SCHEDULER, &["--config=scheduler.json"])
     }
 
     pub fn stop_scheduler(&mut self) {
@@ -118,7 +127,7 @@ impl Servers {
         )
     }
 
-    async fn start_apiserver(&mut self, etcd: &Port, port: &Port) -> Result<Api> {
+    async fn start_apiserver(&mut self, etcd: &Port, port: &Port, disabled_admission: &[&str]) -> Result<Api> {
         let mut tokens = String::new();
         for user in [ADMIN, DAEMON] {
             let token = format!("{:032x}", fastrand::u128(..));
@@ -138,7 +147,10 @@ impl Servers {
                 "--service-cluster-ip-range=10.0.0.0/24",
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
-                "--disable-admission-plugins=ServiceAccount",
+                &format!(
+                    "--disable-admission-plugins={}",
+                    [&["ServiceAccount"], disabled_admission].concat().join(",")
+                ),
                 // It makes a serving key in this folder before it reads the signing key, so one key does for both.
                 "--cert-dir=.",
                 "--service-account-key-file=apiserver.key",

@@ -26,4 +26,4 @@ pub use daemon::{Daemon, Tenon};
 pub use kubelet::Kubelet;
 pub use object::Object;
 pub use view::{Change, Collection, View};
-pub use wait::eventually;
+pub use wait::{DEADLINE, eventually};

@@ -59,7 +59,7 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
 }
 
 /// The binary that Cargo built beside this one. One that is older than its sources is refused.
-pub(crate) fn tenon() -> Result<PathBuf> {
+pub fn tenon() -> Result<PathBuf> {
     const FIX: &str = "run `cargo xtask test` or `cargo xtask demo`, which build it";
     let binary = profile_folder()?.join("tenon");
     let built = binary.metadata().with_context(|| format!("{} is missing: {FIX}", binary.display()))?.modified()?;

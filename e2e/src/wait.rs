@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use tokio::time::{Instant, sleep};
 
 /// Long enough for a loaded machine. Only a failing test waits this long.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(120);
+pub const DEADLINE: Duration = Duration::from_secs(120);
 pub(crate) const POLL: Duration = Duration::from_millis(100);
 
 /// Polls until `probe` gives a value. An error from it ends the wait.

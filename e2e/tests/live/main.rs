@@ -3,6 +3,7 @@
 mod bad_input;
 mod crashes;
 mod crds;
+mod differential;
 mod harness;
 mod launching;
 mod limits;
