@@ -39,11 +39,10 @@ impl Pod {
     fn own_requests(&self) -> Resources {
         let mut total = self.at_peak(|container, statuses| self.held_by(container, statuses));
         let whole_pod = &self.spec.resources;
-        for (name, limit) in whole_pod.limits.iter() {
+        for (name, limit) in whole_pod.limits.iter().filter(|(name, _)| is_pod_level(name)) {
             // A limit stands in only where no container asks, except for huge pages, which cannot be overcommitted.
-            if is_huge_pages(name) || is_pod_level(name) && !total.contains(name) {
-                total.set(name.clone(), limit);
-            }
+            let asked = self.at_peak(|container, _| asked_by(container));
+            total.set(name.clone(), if asked.contains(name) && !is_huge_pages(name) { asked.get(name) } else { limit });
         }
         for (name, request) in whole_pod.requests.iter().filter(|(name, _)| is_pod_level(name)) {
             total.set(name.clone(), request);

@@ -45,3 +45,10 @@ fn a_resize_holds_the_larger_size_unless_it_is_infeasible() {
     assert_eq!(with("[]"), "cpu=8,memory=3Gi,pods=1");
     assert_eq!(with("[{type: PodResizePending, status: 'True', reason: Infeasible}]"), "cpu=2,memory=3Gi,pods=1");
 }
+
+#[test]
+fn a_pod_level_request_that_a_limit_implies_comes_from_the_spec_even_during_a_resize() {
+    let pod = "spec: {resources: {limits: {cpu: 4}}, containers: [{name: a, resources: {requests: {cpu: 1}}}]},
+        status: {containerStatuses: [{name: a, resources: {requests: {cpu: 2}}}]}";
+    assert_eq!(requests(pod), "cpu=1,pods=1");
+}
