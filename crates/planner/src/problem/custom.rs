@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use tenon_model::{Labels, Operator, Pool, Requirement, Requirements, Text, labels};
+use tenon_model::{Labels, Operator, Pool, Requirement, Requirements, Snapshot, Text, labels};
 
 use super::classes::Demand;
+use super::filter::Filter;
 
 /// Stands in when a pool demands a key and nobody names a value.
 const ANY_VALUE: &str = "any";
@@ -13,14 +14,20 @@ const ANY_VALUE: &str = "any";
 /// For each custom key, the values that are still possible. `None` leaves the label off.
 type Candidates = Vec<Vec<Option<Text>>>;
 
-/// The labellings worth considering: one that suits each node selector term in demand, in each topology domain.
-pub fn labellings(pool: &Pool, demand: &Demand) -> Vec<Labels> {
+/// The labellings worth considering: one that suits each node selector term in demand, in each topology domain,
+/// and with or without each DaemonSet.
+pub fn labellings(snapshot: &Snapshot, pool: &Pool, demand: &Demand) -> Vec<Labels> {
     let keys: BTreeSet<&Text> =
         pool.requirements.iter().map(|each| &each.key).filter(|key| pool.is_custom(key)).collect();
     if keys.is_empty() {
         return vec![Labels::new()];
     }
-    let all: Candidates = keys.iter().map(|key| candidates(pool, key, demand)).collect();
+    let all: Candidates = keys.iter().map(|key| candidates(snapshot, pool, key, demand)).collect();
+    let daemons: Vec<_> = snapshot.daemons.iter().map(|daemon| Filter::of(&daemon.spec)).collect();
+    let each_value_differs = |key: &Text| {
+        demand.groups.keys.contains(&**key)
+            || daemons.iter().flat_map(Filter::requirements).any(|each| each.key == *key)
+    };
     let narrow = |from: &Candidates, term: &Requirements| -> Option<Candidates> {
         let admitted = |(key, values): (&&Text, &Vec<Option<Text>>)| {
             let values: Vec<_> = values.iter().filter(|value| term.admits(key, value.as_deref())).cloned().collect();
@@ -38,7 +45,7 @@ pub fn labellings(pool: &Pool, demand: &Demand) -> Vec<Labels> {
     let mut labellings = IndexSet::new();
     for way in wanted {
         labellings.extend(keys.iter().zip(way).fold(vec![Labels::new()], |partial, (&key, values)| {
-            let used = if demand.groups.keys.contains(&**key) { values.len() } else { 1 };
+            let used = if each_value_differs(key) { values.len() } else { 1 };
             let with = |labels: &Labels, value: &Option<Text>| {
                 labels.clone().into_iter().chain(value.clone().map(|value| (key.clone(), value))).collect()
             };
@@ -48,28 +55,48 @@ pub fn labellings(pool: &Pool, demand: &Demand) -> Vec<Labels> {
     labellings.into_iter().collect()
 }
 
-fn candidates(pool: &Pool, key: &Text, demand: &Demand) -> Vec<Option<Text>> {
-    let asked = demand.filters.iter().flat_map(|filter| filter.requirements());
-    let (own, asked) =
-        (pool.requirements.iter().flat_map(|each| examples(each, key)), asked.flat_map(|each| examples(each, key)));
-    let values: IndexSet<_> = [None].into_iter().chain(own.chain([ANY_VALUE.into()]).chain(asked).map(Some)).collect();
+fn candidates(snapshot: &Snapshot, pool: &Pool, key: &Text, demand: &Demand) -> Vec<Option<Text>> {
+    let is_about = |each: &&Requirement| each.key == *key;
+    let own: Vec<_> = pool.requirements.iter().filter(is_about).collect();
+    let asked: Vec<_> = demand.filters.iter().flat_map(Filter::requirements).filter(is_about).collect();
+    let exclusions = own.iter().chain(&asked).filter(|each| each.operator == Operator::NotIn);
+    let excluded = exclusions.flat_map(|each| &each.values).collect::<BTreeSet<_>>().len();
+    let examples = |requirement| examples(requirement, excluded);
+
+    let mut values = IndexSet::from([None]);
+    values.extend(
+        own.into_iter()
+            .flat_map(examples)
+            .chain([ANY_VALUE.into()])
+            .chain(asked.into_iter().flat_map(examples))
+            .map(Some),
+    );
+    if demand.groups.keys.contains(&**key) {
+        // A spread or an affinity may need a domain that other nodes have, or will have.
+        let labels =
+            snapshot.nodes.iter().map(|node| &node.labels).chain(snapshot.pools.iter().map(|pool| &pool.labels));
+        let listed =
+            snapshot.pools.iter().flat_map(|pool| pool.requirements.iter()).filter(is_about).flat_map(examples);
+        values.extend(labels.filter_map(|labels| labels.get(key).cloned()).chain(listed).map(Some));
+    }
     let usable = |value: Option<&str>| {
         pool.requirements.admits(key, value) && value.is_none_or(|value| labels::check_value(value).is_ok())
     };
     values.into_iter().filter(|value| usable(value.as_deref())).collect()
 }
 
-/// Values that the requirement admits, if it is about `key`.
-fn examples(requirement: &Requirement, key: &Text) -> Vec<Text> {
-    let near = |step: i64| {
-        requirement.bound().map(|bound| bound.saturating_add(step).to_string().into()).into_iter().collect()
+/// Values that the requirement admits: for a bound, one more than other requirements may exclude.
+fn examples(requirement: &Requirement, excluded: usize) -> Vec<Text> {
+    let near = |first: i64, step: i64| {
+        let offsets = (0..=excluded as i64).map(|index| first + index * step);
+        offsets.filter_map(|offset| Some(requirement.bound()?.checked_add(offset)?.to_string().into())).collect()
     };
     match requirement.operator {
-        _ if requirement.key != *key => Vec::new(),
         Operator::In => requirement.values.clone(),
-        Operator::Gt => near(1),
-        Operator::Lt => near(-1),
-        Operator::Gte | Operator::Lte => near(0),
+        Operator::Gt => near(1, 1),
+        Operator::Gte => near(0, 1),
+        Operator::Lt => near(-1, -1),
+        Operator::Lte => near(0, -1),
         Operator::NotIn | Operator::Exists | Operator::DoesNotExist => Vec::new(),
     }
 }

@@ -169,7 +169,7 @@ fn templates<'a>(snapshot: &'a Snapshot, demand: &Demand) -> Vec<Template<'a>> {
         let shelf = shelves
             .entry(Arc::as_ptr(&pool.catalog))
             .or_insert_with(|| Rc::new(Shelf::new(&pool.catalog, &demand.dimensions)));
-        for custom in custom::labellings(pool, demand) {
+        for custom in custom::labellings(snapshot, pool, demand) {
             templates.push(Template { pool, pool_index, custom, shelf: shelf.clone(), whereabouts: Vec::new() });
         }
     }
