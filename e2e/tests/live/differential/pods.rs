@@ -97,7 +97,7 @@ impl<'a> Templates<'a> {
             let mut resources = json!({dice.pick(&["requests", "requests", "limits"]): amounts});
             resources["requests"]["ephemeral-storage"] = dice.maybe(self.extras, || dice.pick(&["2Gi", "5G"]));
             for (name, amount) in [("hugepages-2Mi", "256Mi"), ("example.com/widget", "1"), ("nvidia.com/gpu", "1")] {
-                resources["limits"][name] = dice.maybe(self.extras / 3.0, || amount);
+                resources["limits"][name] = dice.maybe(self.extras / 6.0, || amount);
             }
             json!({"name": name, "image": "none", "resources": resources})
         };
@@ -155,9 +155,12 @@ impl<'a> Templates<'a> {
 
     fn pod_affinity(&self, app: &str) -> Value {
         let dice = self.dice;
+        // A neighbour must match all the required terms, which it seldom does unless they select alike.
+        let shared = self.pod_selector(app);
         let term = || {
-            let mut term = json!({"topologyKey": self.topology_key(), "labelSelector": self.pod_selector(app)});
-            term["namespaces"] = dice.maybe(0.2, || dice.some(&NAMESPACES, 2));
+            let selector = if dice.chance(0.7) { shared.clone() } else { self.pod_selector(app) };
+            let mut term = json!({"topologyKey": self.topology_key(), "labelSelector": selector});
+            term["namespaces"] = dice.maybe(0.2, || dice.some(&NAMESPACES, 3));
             term["namespaceSelector"] = dice.maybe(0.25, || {
                 let by_name = json!({"matchLabels": {"kubernetes.io/metadata.name": "default"}});
                 dice.pick(&[json!({}), json!({"matchLabels": {"stage": "test"}}), by_name])
