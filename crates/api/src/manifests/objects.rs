@@ -113,7 +113,7 @@ impl<'a> Manifests<'a> {
         let mut empty = BTreeSet::new();
         for source in sources {
             let mut documents = 0;
-            source.each_document(|tree| {
+            source.each_object(&mut |tree| {
                 documents += 1;
                 reader.document(&source.name, &tree, None)
             })?;

@@ -97,17 +97,37 @@ impl<'a> Tree<'a> {
     }
 }
 
+type Visit<'v, 'a> = &'v mut dyn FnMut(Tree<'a>) -> Result<(), InputError>;
+
 impl Source {
     /// Hands over each document that is not empty, one at a time, and names this file in any error.
     pub fn each_document<'a>(
         &'a self,
         mut visit: impl FnMut(Tree<'a>) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
+        self.walk(false, &mut visit)
+    }
+
+    /// As [`Self::each_document`], but hands over the objects of a List ahead of what is left of it, so that a whole
+    /// cluster's pods are never held as one tree.
+    pub(super) fn each_object<'a>(&'a self, visit: Visit<'_, 'a>) -> Result<(), InputError> {
+        self.walk(true, visit)
+    }
+
+    fn walk<'a>(&'a self, unpack_lists: bool, visit: Visit<'_, 'a>) -> Result<(), InputError> {
         let mut lines_before = 0;
         for text in streams(&self.text) {
-            Builder::new(text, lines_before)
-                .run(&mut visit)
-                .map_err(|error| error.point_out_odd_spaces(&self.text).in_file(&self.name))?;
+            let builder = Builder {
+                parser: Parser::new_from_str(text),
+                visit,
+                unpack_lists,
+                in_items: false,
+                lines_before,
+                anchors: FxHashMap::default(),
+                written: 0,
+                aliased: 0,
+            };
+            builder.run().map_err(|error| error.point_out_odd_spaces(&self.text).in_file(&self.name))?;
             lines_before += text.matches('\n').count();
         }
         Ok(())
@@ -143,8 +163,12 @@ fn yaml_streams(text: &str) -> Vec<&str> {
     pieces
 }
 
-struct Builder<'a> {
+struct Builder<'v, 'a> {
     parser: Parser<'a, StrInput<'a>>,
+    visit: Visit<'v, 'a>,
+    unpack_lists: bool,
+    /// The document's latest key is `items`.
+    in_items: bool,
     lines_before: usize,
     /// Each with the number of values that it stands for.
     anchors: FxHashMap<usize, (Value<'a>, usize)>,
@@ -152,16 +176,13 @@ struct Builder<'a> {
     aliased: usize,
 }
 
-impl<'a> Builder<'a> {
-    fn new(text: &'a str, lines_before: usize) -> Self {
-        Self { parser: Parser::new_from_str(text), lines_before, anchors: FxHashMap::default(), written: 0, aliased: 0 }
-    }
-
-    fn run(mut self, visit: &mut impl FnMut(Tree<'a>) -> Result<(), InputError>) -> Result<(), InputError> {
+impl<'a> Builder<'_, 'a> {
+    fn run(mut self) -> Result<(), InputError> {
         while let Some(tree) = self.next(0)? {
             if tree.value != Value::Null {
-                visit(tree)?;
+                (self.visit)(tree)?;
             }
+            self.in_items = false;
             self.anchors.clear();
             self.aliased = 0;
         }
@@ -212,13 +233,26 @@ impl<'a> Builder<'a> {
     }
 
     fn list(&mut self, depth: usize) -> Result<Value<'a>, InputError> {
-        std::iter::from_fn(|| self.next(depth).transpose()).collect::<Result<_, _>>().map(Value::List)
+        let unpack = self.unpack_lists && self.in_items && depth == 2;
+        let mut items = Vec::new();
+        while let Some(item) = self.next(depth)? {
+            // The others need the List's own kind, which may come after them.
+            if unpack && item.get("apiVersion").and(item.get("kind")).is_some() {
+                (self.visit)(item)?;
+            } else {
+                items.push(item);
+            }
+        }
+        Ok(Value::List(items.into()))
     }
 
     fn map(&mut self, depth: usize) -> Result<Value<'a>, InputError> {
         // Each entry says whether it is the map's own, or merged in.
         let mut entries: Vec<(Entry, bool)> = Vec::new();
         while let Some(Tree { line, value: key }) = self.next(depth)? {
+            if depth == 1 {
+                self.in_items = matches!(&key, Value::Plain(key) | Value::Quoted(key) if key == "items");
+            }
             let tree = Tree { line, value: self.next(depth)?.map_or(Value::Null, |tree| tree.value) };
             match key {
                 Value::Plain(key) if key == "<<" => {
