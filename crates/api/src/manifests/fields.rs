@@ -39,7 +39,9 @@ impl Schemas {
             "HorizontalPodAutoscaler" if api_version == "autoscaling/v1" => {
                 SchemaGenerator::subschema_for::<autoscaling::v1::HorizontalPodAutoscaler>
             }
-            "HorizontalPodAutoscaler" => SchemaGenerator::subschema_for::<autoscaling::v2::HorizontalPodAutoscaler>,
+            "HorizontalPodAutoscaler" if api_version == "autoscaling/v2" => {
+                SchemaGenerator::subschema_for::<autoscaling::v2::HorizontalPodAutoscaler>
+            }
             _ => return Vec::new(),
         };
         let schema = schema_of(&mut self.generator);

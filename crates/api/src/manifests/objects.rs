@@ -20,7 +20,7 @@ use super::{InputError, MOST_PODS, Source, Tree, Workload, nearest};
 use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
 
 /// The kinds that are read, node classes aside: name, API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 22] = [
+const KINDS: [(&str, &str, bool); 24] = [
     ("NodePool", "karpenter.sh/v1", false),
     ("NodeClaim", "karpenter.sh/v1", false),
     ("NodeOverlay", "karpenter.sh/v1alpha1", false),
@@ -43,6 +43,9 @@ const KINDS: [(&str, &str, bool); 22] = [
     ("LimitRange", "v1", true),
     ("HorizontalPodAutoscaler", "autoscaling/v2", true),
     ("HorizontalPodAutoscaler", "autoscaling/v1", true),
+    // With no cluster to ask, many Helm charts fall back on these. What is read of them is the same.
+    ("HorizontalPodAutoscaler", "autoscaling/v2beta2", true),
+    ("HorizontalPodAutoscaler", "autoscaling/v2beta1", true),
 ];
 
 /// The objects of some files, each once, in the order in which they were found.

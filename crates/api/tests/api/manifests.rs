@@ -47,7 +47,7 @@ fn limit_range(rule: &str) -> String {
 
 #[test]
 fn an_autoscaler_keeps_replicas_within_its_bounds() {
-    for version in ["autoscaling/v1", "autoscaling/v2"] {
+    for version in ["autoscaling/v1", "autoscaling/v2", "autoscaling/v2beta1"] {
         let spec = "spec: {scaleTargetRef: {kind: Deployment, name: w}, minReplicas: 3, maxReplicas: 5}";
         let scaler = object(version, "HorizontalPodAutoscaler", "h", spec);
         for (replicas, expected) in
