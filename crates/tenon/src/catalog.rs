@@ -12,47 +12,46 @@ use tenon_model::resources::{CPU, MEMORY, PODS};
 use tenon_model::{Catalog, InstanceType, Specialty};
 
 use crate::BadInput;
-use crate::offline::{FileArgs, Offline};
+use crate::inputs::InputArgs;
 use crate::output::{self, Format, SAMPLE_NOTE, counted};
-use crate::setup::{Setup, SetupArgs};
+use crate::world::World;
 
 #[derive(Args)]
 pub struct CatalogArgs {
     #[command(flatten)]
-    input: FileArgs,
-    /// Only what this NodePool of the manifests may buy, with the mutators that are confined to it
-    #[arg(long, value_name = "NAME", requires = "files")]
+    input: InputArgs,
+    /// Only what this NodePool may buy, with the mutators that are confined to it
+    #[arg(long, value_name = "NAME")]
     pool: Option<String>,
-    #[command(flatten)]
-    setup: SetupArgs,
     /// json is the format that --catalog reads
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
 }
 
 pub fn print(args: &CatalogArgs) -> anyhow::Result<()> {
-    let setup = args.setup.load()?;
-    let Offline { index, mut notes } = args.input.load(&setup, Vec::new())?;
+    let mut world = args.input.load_or_empty()?;
+    world.obey_gates();
+    let (index, sample, mut notes) = (&world.index, world.sample, world.notes.clone());
     let catalog = match &args.pool {
-        Some(name) => of_pool(&index, name)?,
-        None => of_no_pool(&index, &setup),
+        Some(name) => of_pool(index, name)?,
+        None => of_no_pool(&world),
     };
     if args.pool.is_none() && index.node_pools().next().is_some() {
         notes.push("This is what no pool in particular sees. Give --pool for what one of them may buy.".into());
     }
-    notes.extend(setup.sample.then(|| SAMPLE_NOTE.into()));
+    notes.extend(sample.then(|| SAMPLE_NOTE.into()));
     if args.output == Format::Table {
         return output::print(|out| table(out, &catalog).and_then(|()| output::notes(out, &notes)));
     }
     // The JSON is a catalog file, which has no place for them. A closed standard error does not spoil it.
     let _ = output::notes(&mut io::stderr(), &notes);
-    output::print(|out| CatalogFile { catalog, sample: setup.sample }.write(&mut *out).and_then(|()| writeln!(out)))
+    output::print(|out| CatalogFile { catalog, sample }.write(&mut *out).and_then(|()| writeln!(out)))
 }
 
 fn of_pool(index: &Index, name: &str) -> Result<Arc<Catalog>, BadInput> {
     let pool = index.node_pool(name).and_then(|_| index.pool(name)).ok_or_else(|| {
         let names: Vec<_> = index.node_pools().filter_map(|pool| pool.metadata.name.as_deref()).collect();
-        BadInput::new(format!("--pool {name}: the manifests have no such pool; they have [{}]", names.join(", ")))
+        BadInput::new(format!("--pool {name}: there is no such pool; there are [{}]", names.join(", ")))
     })?;
     let allowed = pool.catalog.types().iter().filter_map(|own| {
         let offerings = own.offerings.iter().filter(|offering| pool.allows(&pool.requirements, own, offering));
@@ -62,15 +61,15 @@ fn of_pool(index: &Index, name: &str) -> Result<Arc<Catalog>, BadInput> {
     Ok(Arc::new(pool.catalog.with_types(allowed.collect())))
 }
 
-fn of_no_pool(index: &Index, setup: &Setup) -> Arc<Catalog> {
+fn of_no_pool(World { index, raw, sold_out, .. }: &World) -> Arc<Catalog> {
     let overlays = index.overlays().map(|overlay| Overlay::from(&**overlay));
     let mutators = Mutators {
         overlays: overlays.filter(|overlay| !index.catalogs().conflicts().contains_key(&overlay.name)).collect(),
-        configured: setup.config.mutators.clone(),
+        configured: index.config().mutators.clone(),
+        sold_out: sold_out.keys().cloned().collect(),
         ..Mutators::default()
     };
-    let raw = setup.offline().into_iter().next().map(|(_, raw)| raw).unwrap_or_default();
-    let catalogs = mutators.apply(&[Scope { raw, ..Scope::default() }], &Catalogs::default());
+    let catalogs = mutators.apply(&[Scope { raw: raw.clone(), ..Scope::default() }], &Catalogs::default());
     catalogs.for_sale("").cloned().unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{BadInput, catalog, crds, plan, run};
+use crate::{BadInput, catalog, crds, explain, plan, run, snapshot};
 
 const BAD_INPUT: u8 = 2;
 
@@ -15,12 +15,20 @@ const BAD_INPUT: u8 = 2;
 enum Command {
     /// Launch nodes for pending pods and remove empty ones, until stopped
     Run(Box<run::RunArgs>),
-    /// Show the nodes that Tenon would launch for some manifests, and what they would cost
+    /// Show the nodes that Tenon would launch for the cluster or some manifests, and what they would cost
     ///
     /// Exits 0 when every pod has a place, 1 when some have none, and 2 on bad input.
     Plan(plan::PlanArgs),
+    /// Show which node a pod gets and why, or what keeps it from getting one
+    ///
+    /// Exits 0 when the pod has a place or needs none, 1 when it has none, and 2 on bad input.
+    Explain(explain::ExplainArgs),
     /// Show what can be bought, after NodeOverlays and the configuration's mutators
     Catalog(catalog::CatalogArgs),
+    /// Print the cluster as a file that plan, explain and catalog read with -f
+    ///
+    /// It has no env values, commands or Secrets.
+    Snapshot(snapshot::SnapshotArgs),
     /// Print the custom resource definitions, for `kubectl apply --server-side -f -`
     Crds,
 }
@@ -29,6 +37,8 @@ pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(*args).map(|()| ExitCode::SUCCESS),
         Command::Plan(args) => plan::print(&args),
+        Command::Explain(args) => explain::print(args),
+        Command::Snapshot(args) => snapshot::print(&args).map(|()| ExitCode::SUCCESS),
         Command::Catalog(args) => catalog::print(&args).map(|()| ExitCode::SUCCESS),
         Command::Crds => crds::print().map(|()| ExitCode::SUCCESS),
     };

@@ -2,12 +2,18 @@
 
 mod catalog;
 mod cli;
+mod cluster;
 mod crds;
+mod explain;
+mod inputs;
 mod offline;
 mod output;
 mod plan;
+mod policy;
 mod run;
 pub mod setup;
+mod snapshot;
+mod world;
 
 pub use cli::main;
 /// A command that fails with this, or with an error that wraps it, exits 2.

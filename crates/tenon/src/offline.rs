@@ -17,7 +17,7 @@ use crate::setup::Setup;
 
 #[derive(Args)]
 pub struct FileArgs {
-    /// Manifests: YAML or JSON files, folders of them, or - for standard input
+    /// YAML or JSON manifests, folders of them, a snapshot, or - for standard input [default: the live cluster]
     #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
     pub files: Vec<PathBuf>,
 }
@@ -29,19 +29,20 @@ pub struct Offline {
 }
 
 impl FileArgs {
-    pub fn load(&self, setup: &Setup, extra: Vec<Workload>) -> Result<Offline, BadInput> {
+    pub fn sources(&self) -> Result<Vec<Source>, BadInput> {
         let mut sources = Vec::new();
         for path in &self.files {
             for file in files_under(path)? {
                 sources.push(Source::read(&file)?);
             }
         }
-        Offline::new(setup, Manifests::read(&sources, extra)?)
+        Ok(sources)
     }
 }
 
 impl Offline {
-    fn new(setup: &Setup, mut manifests: Manifests) -> Result<Self, BadInput> {
+    pub fn read(setup: &Setup, sources: &[Source], extra: Vec<Workload>) -> Result<Self, BadInput> {
+        let mut manifests = Manifests::read(sources, extra)?;
         let providers = setup.offline();
         let identities = providers.iter().map(|(identity, _)| *identity).collect();
         let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };

@@ -16,7 +16,7 @@ pub struct SetupArgs {
     /// Whose node classes to serve. Only kwok can launch nodes; offline, leave it out to serve them all
     #[arg(long, value_enum)]
     provider: Option<ProviderName>,
-    /// The instance types on sale, as JSON [default: a built-in sample of EC2]
+    /// The instance types on sale, as JSON [default: the cluster's, or a built-in sample of EC2]
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
     /// In place of --catalog, instance types in the format of Karpenter's KWOK provider
@@ -52,9 +52,25 @@ pub struct Setup {
 }
 
 impl SetupArgs {
+    pub fn gives_catalog(&self) -> bool {
+        self.catalog.is_some() || self.instance_types().is_some()
+    }
+
+    pub fn gives_config(&self) -> bool {
+        self.config.is_some()
+    }
+
+    fn instance_types(&self) -> Option<&PathBuf> {
+        self.instance_types_file_path.as_ref().filter(|path| !path.as_os_str().is_empty())
+    }
+
     pub fn load(&self) -> Result<Setup, BadInput> {
-        let instance_types = self.instance_types_file_path.as_ref().filter(|path| !path.as_os_str().is_empty());
-        let CatalogFile { catalog, sample } = match (&self.catalog, instance_types) {
+        self.load_beside(None)
+    }
+
+    /// Unless a catalog is given, the configuration is checked against `published`, the one that it will edit.
+    pub fn load_beside(&self, published: Option<&Catalog>) -> Result<Setup, BadInput> {
+        let CatalogFile { catalog, sample } = match (&self.catalog, self.instance_types()) {
             (Some(_), Some(_)) => {
                 return Err(BadInput::new("give --catalog or --instance-types-file-path (or its variable), not both"));
             }
@@ -67,7 +83,8 @@ impl SetupArgs {
         let ec2 = Arc::new(tenon_aws::with_ec2_keys(&catalog));
         let kwok = Arc::new(tenon_kwok::with_kwok_labels(&ec2));
         let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
-        let config = self.config.as_ref().map(|path| Config::read(&Source::read(path)?, &identities, &kwok));
+        let edited = published.filter(|_| !self.gives_catalog()).unwrap_or(&kwok);
+        let config = self.config.as_ref().map(|path| Config::read(&Source::read(path)?, &identities, edited));
         Ok(Setup { config: config.transpose()?.unwrap_or_default(), sample, chosen: self.provider, ec2, kwok })
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod crashes;
 mod crds;
 mod differential;
+mod explaining;
 mod harness;
 mod launching;
 mod limits;

@@ -9,6 +9,7 @@ use tenon_model::{Labels, Launch, PoolVerdict, Unplaced, WhyNot};
 
 use super::Report;
 use super::tally::{Tally, grouped};
+use crate::output::rounded;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,11 +74,6 @@ struct Cost {
     monthly_cost: f64,
     cpu_utilisation: f64,
     memory_utilisation: f64,
-}
-
-/// Without the noise that binary fractions leave in sums.
-fn rounded(number: f64, places: i32) -> f64 {
-    (number * 10f64.powi(places)).round() / 10f64.powi(places)
 }
 
 fn cost(tally: &Tally) -> Cost {

@@ -8,21 +8,20 @@ mod what_if;
 use std::process::ExitCode;
 
 use clap::Args;
-use jiff::Timestamp;
 use tenon_model::{Plan, Snapshot, Target};
 
-use self::what_if::WhatIfArgs;
-use crate::BadInput;
-use crate::offline::{FileArgs, Offline};
-use crate::output::{self, Format, SAMPLE_NOTE};
-use crate::setup::SetupArgs;
+pub use self::what_if::WhatIfArgs;
+use crate::inputs::InputArgs;
+use crate::output::{self, Format};
+use crate::policy::PolicyArgs;
+use crate::world::Decision;
 
 #[derive(Args)]
 pub struct PlanArgs {
     #[command(flatten)]
-    input: FileArgs,
+    input: InputArgs,
     #[command(flatten)]
-    setup: SetupArgs,
+    policy: PolicyArgs,
     /// json lists every node and every pod
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
@@ -38,22 +37,9 @@ struct Report {
 }
 
 pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
-    if args.input.files.is_empty() {
-        return Err(BadInput::new("there is nothing to plan from: give NodePools and workloads with -f PATH").into());
-    }
-    let setup = args.setup.load()?;
-    let Offline { mut index, mut notes } = args.input.load(&setup, args.what_if.workload()?.into_iter().collect())?;
-    let snapshot = index.snapshot(Timestamp::now());
-    let plan = tenon_planner::plan(&snapshot);
-    if let Some(violation) = tenon_planner::check(&snapshot, &plan).first() {
-        anyhow::bail!("the plan failed its own check, which is a bug in Tenon: {violation}");
-    }
-    if snapshot.daemons.is_empty() && !plan.launches.is_empty() {
-        notes.push("The input has no DaemonSets, so no room is kept for them.".into());
-    }
-    notes.extend(setup.sample.then(|| SAMPLE_NOTE.into()));
-
-    let report = Report { snapshot, plan, sample: setup.sample, notes };
+    let mut world = args.input.load(&args.policy, args.what_if.workload()?)?;
+    let Decision { snapshot, plan, .. } = world.decide()?;
+    let report = Report { snapshot, plan, sample: world.sample, notes: world.notes };
     output::print(|out| match args.output {
         Format::Table => table::write(out, &report),
         Format::Json => json::write(out, &report),

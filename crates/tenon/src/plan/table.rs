@@ -121,7 +121,7 @@ fn summary(report: &Report) -> String {
     let plan = &report.plan;
     let existing = plan.placements.iter().filter(|placement| matches!(placement.target, Target::Node(_))).count();
     if report.snapshot.pending.is_empty() {
-        return "No pod needs a node. Add workloads with -f, or try --pods 20 --requests cpu=1,memory=2Gi.".into();
+        return "No pod needs a node. To see what more would cost, try --pods 20 --requests cpu=1,memory=2Gi.".into();
     }
     let launched = format!("on {}", counted(plan.launches.len(), "new node"));
     let fates = [

@@ -1,18 +1,16 @@
 //! The flags of `tenon run`. Each can be given in the environment too, as Karpenter's can.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use clap::{Arg, ArgMatches, Command, ValueEnum, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use tenon_cloud::Config;
 use tenon_controller::{BatchWindow, Settings};
-use tenon_model::{MinValuesPolicy, Policy, PreferencePolicy};
+use tenon_model::Policy;
 use tracing::level_filters::LevelFilter;
 
+use crate::policy::PolicyArgs;
 use crate::setup::SetupArgs;
-
-const OVERLAY_GATE: &str = "NodeOverlay";
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -45,15 +43,8 @@ pub struct RunArgs {
     /// Replace a machine that does not join the cluster
     #[arg(long, env, value_name = "DURATION", default_value = "15m", value_parser = timeout)]
     registration_timeout: Duration,
-    /// Whether to plan for pods' preferred affinities and soft spreads
-    #[arg(long, env, value_name = "POLICY", default_value = "Respect", ignore_case = true)]
-    preference_policy: Preferences,
-    /// Whether a pool's minValues may be lowered to place a pod
-    #[arg(long, env, value_name = "POLICY", default_value = "Strict", ignore_case = true)]
-    min_values_policy: MinValues,
-    /// Such as NodeOverlay=false
-    #[arg(long, env, value_name = "GATES", default_value = "", hide_default_value = true, value_parser = gates)]
-    feature_gates: BTreeMap<String, bool>,
+    #[command(flatten)]
+    policy: PolicyArgs,
     /// Where to publish the daemon's state [default: the pod's namespace, or the kubeconfig's]
     #[arg(long, env, value_name = "NAMESPACE", value_parser = namespace)]
     leader_election_namespace: Option<String>,
@@ -64,34 +55,12 @@ pub struct RunArgs {
     inert: Inert,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "PascalCase")]
-enum Preferences {
-    Respect,
-    Ignore,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "PascalCase")]
-enum MinValues {
-    Strict,
-    BestEffort,
-}
-
 impl RunArgs {
     pub(super) fn settings(&self, config: Config, sample: bool) -> Settings {
-        let preferences = match self.preference_policy {
-            Preferences::Respect => PreferencePolicy::Respect,
-            Preferences::Ignore => PreferencePolicy::Ignore,
-        };
-        let min_values = match self.min_values_policy {
-            MinValues::Strict => MinValuesPolicy::Strict,
-            MinValues::BestEffort => MinValuesPolicy::BestEffort,
-        };
         Settings {
             config,
-            policy: Policy { preferences, min_values },
-            overlays: self.feature_gates.get(OVERLAY_GATE) != Some(&false),
+            policy: self.policy.over(Policy::default()),
+            overlays: self.policy.overlays().unwrap_or(true),
             sample,
             namespace: self.leader_election_namespace.clone().filter(|namespace| !namespace.is_empty()),
             batch: BatchWindow { idle: self.batch_idle_duration, max: self.batch_max_duration },
@@ -102,7 +71,7 @@ impl RunArgs {
 
     /// The flags and gates that were given but change nothing.
     pub(super) fn without_effect(&self) -> Vec<String> {
-        let gates = self.feature_gates.keys().filter(|gate| *gate != OVERLAY_GATE);
+        let gates = self.policy.inert_gates();
         let flags = self.inert.0.iter().map(|flag| format!("--{flag}"));
         flags.chain(gates.map(|gate| format!("feature gate {gate}"))).collect()
     }
@@ -170,15 +139,6 @@ fn log_level(text: &str) -> Result<LevelFilter, &'static str> {
         "error" => Ok(LevelFilter::ERROR),
         _ => Err("write debug, info, warn or error"),
     }
-}
-
-fn gates(text: &str) -> Result<BTreeMap<String, bool>, String> {
-    let gate = |entry: &str| {
-        let (name, value) = entry.split_once('=')?;
-        Some((name.trim().to_owned(), value.trim().to_lowercase().parse().ok()?))
-    };
-    let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    entries.map(|entry| gate(entry).ok_or_else(|| format!("{entry:?} should be NAME=true or NAME=false"))).collect()
 }
 
 #[cfg(test)]

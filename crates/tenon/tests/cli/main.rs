@@ -2,9 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod clusters;
 mod commands;
+mod explaining;
 mod files;
 mod recorded;
+mod snapshots;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -21,6 +24,9 @@ fn root() -> PathBuf {
 fn command(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tenon"));
     command.args(arguments.split_whitespace()).current_dir(root()).env_remove("INSTANCE_TYPES_FILE_PATH");
+    // No test may read the cluster of whoever runs it.
+    command.env("KUBECONFIG", root().join("absent.kubeconfig")).env_remove("KUBERNETES_SERVICE_HOST");
+    command.env_remove("FEATURE_GATES").env_remove("PREFERENCE_POLICY").env_remove("MIN_VALUES_POLICY");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

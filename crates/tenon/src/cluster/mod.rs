@@ -1,0 +1,163 @@
+//! Reads a live cluster. It only ever lists.
+
+mod kinds;
+mod list;
+mod picture;
+mod progress;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::ListParams;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config, ResourceExt};
+use tenon_controller::published;
+use tokio::runtime::Runtime;
+
+pub use self::kinds::{Kind, KindVisitor, each_kind};
+use self::list::Listed;
+pub use self::picture::Picture;
+use crate::BadInput;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+pub struct ClusterArgs {
+    /// The kubeconfig of the cluster to read [default: $KUBECONFIG, ~/.kube/config, or the pod's own account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context of that kubeconfig [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Where the daemon publishes its state [default: look in every namespace]
+    #[arg(long, value_name = "NAME")]
+    tenon_namespace: Option<String>,
+}
+
+pub struct Cluster {
+    client: Client,
+    server: String,
+    tenon_namespace: Option<String>,
+    runtime: Runtime,
+}
+
+/// Takes a cluster's objects as they are read.
+pub trait Sink {
+    fn take<K: Kind>(&mut self, object: K) -> anyhow::Result<()>;
+}
+
+impl ClusterArgs {
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some() || self.tenon_namespace.is_some()
+    }
+
+    /// Sends nothing yet.
+    pub fn connect(&self) -> anyhow::Result<Cluster> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (client, server) = runtime.block_on(async {
+            let mut config = self.config().await?;
+            config.connect_timeout = Some(CONNECT_TIMEOUT);
+            let server = config.cluster_url.to_string();
+            let client = Client::try_from(config).with_context(|| format!("could not log in to {server}"))?;
+            anyhow::Ok((client, server))
+        })?;
+        Ok(Cluster { client, server, tenon_namespace: self.tenon_namespace.clone(), runtime })
+    }
+
+    async fn config(&self) -> Result<Config, BadInput> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let kubeconfig = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None if self.context.is_some() => Kubeconfig::read(),
+            None => {
+                return Config::infer().await.map_err(|error| {
+                    let cause = std::error::Error::source(&error).unwrap_or(&error);
+                    BadInput::new(format!("found no cluster to read: give --kubeconfig, or files with -f ({cause})"))
+                });
+            }
+        };
+        let kubeconfig = kubeconfig.map_err(BadInput::new)?;
+        let contexts: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+        if let Some(name) = self.context.as_deref().filter(|name| !contexts.contains(name)) {
+            let known = contexts.join(", ");
+            return Err(BadInput::new(format!(
+                "--context {name}: the kubeconfig has no such context; it has [{known}]"
+            )));
+        }
+        Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(BadInput::new)
+    }
+}
+
+impl Cluster {
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// The objects in which the leader keeps what only it knows. There may be none.
+    pub fn published(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<ConfigMap>> {
+        let api = match &self.tenon_namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        };
+        let mut maps = Vec::new();
+        let listed =
+            self.list(&api, ListParams::default().labels(published::SELECTOR), notes, |mut map: ConfigMap| {
+                kinds::keep_own_annotations(&mut map.metadata);
+                maps.push(map);
+                Ok(())
+            })?;
+        if listed == Listed::Forbidden {
+            notes.push(
+                "You may not list the ConfigMaps that the daemon publishes. If you may in its namespace, give \
+                 --tenon-namespace."
+                    .into(),
+            );
+        }
+        let namespaces: BTreeSet<_> = maps.iter().filter_map(ResourceExt::namespace).collect();
+        if namespaces.len() > 1 {
+            let each = Vec::from_iter(namespaces).join(", ");
+            return Err(BadInput::new(format!("Tenon has published in [{each}]: choose with --tenon-namespace")).into());
+        }
+        Ok(maps)
+    }
+
+    /// Hands every object that a plan depends on to `sink`, a page at a time.
+    pub fn read(&self, sink: &mut impl Sink, notes: &mut Vec<String>) -> anyhow::Result<()> {
+        each_kind(&mut Reading { cluster: self, sink, notes })
+    }
+}
+
+struct Reading<'a, S> {
+    cluster: &'a Cluster,
+    sink: &'a mut S,
+    notes: &'a mut Vec<String>,
+}
+
+impl<S: Sink> KindVisitor for Reading<'_, S> {
+    type Error = anyhow::Error;
+
+    fn visit<K: Kind>(&mut self) -> anyhow::Result<()> {
+        let Cluster { client, server, .. } = self.cluster;
+        let only = ListParams { field_selector: K::ONLY.map(Into::into), ..ListParams::default() };
+        let listed = self.cluster.list(&Api::all(client.clone()), only, self.notes, |mut object: K| {
+            object.scrub();
+            self.sink.take(object)
+        })?;
+        let plural = K::plural(&());
+        match (listed, K::REQUIRED) {
+            (Listed::Forbidden, true) => anyhow::bail!("you may not list {plural} on {server}: ask for that right"),
+            (Listed::Unknown, true) => anyhow::bail!(
+                "{server} has no {plural}: install the CRDs with `tenon crds | kubectl apply --server-side -f -`"
+            ),
+            (Listed::Forbidden, false) => {
+                self.notes.push(format!("You may not list {plural}, so the answer is that for a cluster with none."));
+            }
+            (Listed::Unknown, false) | (Listed::Whole, _) => {}
+        }
+        Ok(())
+    }
+}

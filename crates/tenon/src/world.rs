@@ -1,0 +1,114 @@
+//! What `plan`, `explain` and `catalog` answer from, whether it came from manifests, a cluster or a snapshot.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tenon_api::NodeOverlay;
+use tenon_cloud::OfferingId;
+use tenon_controller::index::Index;
+use tenon_controller::published::LaunchFailure;
+use tenon_model::{Catalog, Plan, Policy, Snapshot, Text};
+
+use crate::output::{SAMPLE_NOTE, counted};
+use crate::policy::OVERLAY_GATE;
+use crate::setup::Setup;
+
+pub struct World {
+    /// It holds every NodeOverlay until [`Self::obey_gates`].
+    pub index: Index,
+    pub now: Timestamp,
+    pub policy: Policy,
+    /// Whether NodeOverlays apply.
+    pub overlays: bool,
+    /// What the provider sells, before mutators.
+    pub raw: Arc<Catalog>,
+    /// The catalog is a sample, so its prices are approximate.
+    pub sample: bool,
+    /// Offerings that the leader has set aside, and until when.
+    pub sold_out: BTreeMap<OfferingId, Timestamp>,
+    /// The launches that failed lately, oldest first.
+    pub failures: Vec<LaunchFailure>,
+    /// That of the kubeconfig's context.
+    pub namespace: Option<String>,
+    /// It is a cluster, live or saved, and not some manifests.
+    pub is_cluster: bool,
+    /// What was left out or assumed, as sentences.
+    pub notes: Vec<String>,
+}
+
+pub struct Decision {
+    pub snapshot: Snapshot,
+    /// The claim of each of the snapshot's nodes.
+    pub claims: Vec<Option<Text>>,
+    pub plan: Plan,
+}
+
+impl World {
+    /// One that no leader has added to.
+    pub fn new(index: Index, setup: &Setup, now: Timestamp, notes: Vec<String>) -> Self {
+        Self {
+            index,
+            now,
+            policy: Policy::default(),
+            overlays: true,
+            raw: setup.offline().into_iter().next().map(|(_, raw)| raw).unwrap_or_default(),
+            sample: setup.sample,
+            sold_out: BTreeMap::new(),
+            failures: Vec::new(),
+            namespace: None,
+            is_cluster: false,
+            notes,
+        }
+    }
+
+    pub fn obey_gates(&mut self) {
+        if !self.overlays {
+            for overlay in self.index.overlays().cloned().collect::<Vec<_>>() {
+                self.index.delete::<NodeOverlay>(&overlay.metadata);
+            }
+        }
+    }
+
+    /// Plans as the daemon would, and notes what the answer rests on.
+    pub fn decide(&mut self) -> anyhow::Result<Decision> {
+        let is_gated = !self.overlays && self.index.overlays().next().is_some();
+        let ungated = is_gated.then(|| tenon_planner::plan(&self.snapshot().0));
+        self.obey_gates();
+        let (snapshot, claims) = self.snapshot();
+        let plan = checked_plan(&snapshot)?;
+        if let Some(other) = ungated.filter(|other| outline(other) != outline(&plan)) {
+            self.notes.push(format!(
+                "The feature gate {OVERLAY_GATE} is off. With {OVERLAY_GATE}=true the plan would have {} at ${:.4} an \
+                 hour, and {} with no place.",
+                counted(other.launches.len(), "new node"),
+                other.hourly_cost(),
+                counted(other.unplaced.len(), "pod"),
+            ));
+        }
+        if !self.is_cluster && snapshot.daemons.is_empty() && !plan.launches.is_empty() {
+            self.notes.push("The input has no DaemonSets, so no room is kept for them.".into());
+        }
+        self.notes.extend(self.sample.then(|| SAMPLE_NOTE.into()));
+        Ok(Decision { snapshot, claims, plan })
+    }
+
+    fn snapshot(&mut self) -> (Snapshot, Vec<Option<Text>>) {
+        let (snapshot, claims) = self.index.snapshot_with_claims(self.now);
+        (Snapshot { policy: self.policy, ..snapshot }, claims)
+    }
+}
+
+pub fn checked_plan(snapshot: &Snapshot) -> anyhow::Result<Plan> {
+    let plan = tenon_planner::plan(snapshot);
+    if let Some(violation) = tenon_planner::check(snapshot, &plan).first() {
+        anyhow::bail!("the plan failed its own check, which is a bug in Tenon: {violation}");
+    }
+    Ok(plan)
+}
+
+/// What a reader would call the answer: the machines, their prices, and how many pods are left out.
+fn outline(plan: &Plan) -> impl PartialEq {
+    let machines = plan.launches.iter().map(|launch| (OfferingId::of(&launch.choice), launch.choice.offering().price));
+    (machines.collect::<Vec<_>>(), plan.unplaced.len())
+}
