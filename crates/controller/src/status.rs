@@ -22,6 +22,7 @@ use crate::state::State;
 
 /// The least time between two writes to one pool.
 const REST: Duration = Duration::from_secs(1);
+const REMINDER: Duration = Duration::from_hours(1);
 
 /// How each pool's latest few claims ended: `None` registered, and the others timed out for that reason.
 #[derive(Default)]
@@ -69,6 +70,11 @@ impl Worker for Status {
             let overlays = state.index.overlays().map(|overlay| (judge_overlay(state, overlay, now), overlay.clone()));
             (pools, overlays.collect::<Vec<_>>())
         };
+        let idle = pools.iter().map(|(pool, _)| (Subject::of(pool), pool.idle_fields()));
+        let idle = idle.chain(overlays.iter().map(|(overlay, _)| (Subject::of(overlay), overlay.idle_fields())));
+        for (subject, faults) in idle.filter_map(|(subject, faults)| Some((subject, faults.into_result().err()?))) {
+            context.events.publish(subject.warning("FieldHasNoEffect", faults.to_string()).muted_for(REMINDER));
+        }
         let outcomes =
             tokio::join!(
                 join_all(pools.into_iter().map(async |(judged, pool)| write_pool(context, &pool, judged).await)),

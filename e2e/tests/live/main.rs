@@ -7,6 +7,7 @@ mod differential;
 mod explaining;
 mod harness;
 mod launching;
+mod learning;
 mod limits;
 mod marks;
 mod mutators;

@@ -17,7 +17,7 @@ mod sizes;
 mod snapshot;
 mod store;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use kube::core::ObjectMeta;
 use tenon_cloud::{Config, Identity};

@@ -1,6 +1,7 @@
 //! Keeping the ConfigMaps in step with the daemon. Nothing else waits for it, or fails with it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -165,9 +166,9 @@ impl Publisher {
         let parts = tokio::task::spawn_blocking(move || config_maps::parts(&setup)).await;
         let parts = parts.map_err(io::Error::from).flatten().map_err(Error::Unpackable)?;
         for part in &parts {
-            if !stored.parts.contains_key(&part.name_any()) {
+            if let Entry::Vacant(absent) = stored.parts.entry(part.name_any()) {
                 let created: ConfigMap = api.post(&self.path(), part).await?;
-                stored.parts.insert(created.name_any(), uid(&created).into());
+                absent.insert(uid(&created).into());
             }
         }
         Ok(parts.iter().map(ResourceExt::name_any).collect())

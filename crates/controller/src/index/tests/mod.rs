@@ -3,6 +3,7 @@
 mod nodes;
 mod pods;
 mod pools;
+mod sizes;
 mod updates;
 
 use std::sync::Arc;
@@ -16,11 +17,12 @@ use tenon_model::{Catalog, InstanceType, Labels, Node, Offering, Quantity, Resou
 
 use super::{Index, Settings};
 
-const PROVIDER: Identity = Identity { name: "test", label_domain: "t.io", class_group: "t.io", class_kind: "Class" };
+pub const PROVIDER: Identity =
+    Identity { name: "test", label_domain: "t.io", class_group: "t.io", class_kind: "Class" };
 const EARLIER: &str = "2026-01-01T00:00:00Z";
 
 /// `small` has 2 CPUs and `large` has 8. A CPU costs 1 on demand and half of that as spot.
-fn catalog() -> Catalog {
+pub fn catalog() -> Catalog {
     let sized = |(name, cpus): (&str, i64)| {
         let offering = |(capacity_type, share): (&str, f64)| Offering {
             zone: "a".into(),
@@ -51,7 +53,7 @@ fn index_with(config: Config) -> Index {
     index
 }
 
-fn index() -> Index {
+pub fn index() -> Index {
     index_with(Config::default())
 }
 
@@ -91,23 +93,23 @@ fn claim_spec() -> Value {
     json!({"requirements": [], "nodeClassRef": {"group": "t.io", "kind": "Class", "name": "default"}})
 }
 
-fn pool(name: &str, patch: Value) -> NodePool {
+pub fn pool(name: &str, patch: Value) -> NodePool {
     object(name, json!({"spec": {"template": {"spec": claim_spec()}}}), patch)
 }
 
-fn claim(name: &str, patch: Value) -> NodeClaim {
+pub fn claim(name: &str, patch: Value) -> NodeClaim {
     object(name, json!({"metadata": {"labels": {"karpenter.sh/nodepool": "default"}}, "spec": claim_spec()}), patch)
 }
 
 /// A Ready node whose provider ID is its name.
-fn node(name: &str, patch: Value) -> slim::Node {
+pub fn node(name: &str, patch: Value) -> slim::Node {
     let cpu = json!({"cpu": 2});
     let status = json!({"capacity": cpu, "allocatable": cpu, "conditions": [{"type": "Ready", "status": "True"}]});
     object(name, json!({"spec": {"providerID": name}, "status": status}), patch)
 }
 
 /// A pod that the scheduler has refused, unless `patch` binds it.
-fn pod(name: &str, patch: Value) -> slim::Pod {
+pub fn pod(name: &str, patch: Value) -> slim::Pod {
     let base = json!({
         "spec": {"containers": [{"resources": {"requests": {"cpu": 1}}}]},
         "status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]},
@@ -115,6 +117,6 @@ fn pod(name: &str, patch: Value) -> slim::Pod {
     object(name, base, patch)
 }
 
-fn owned_by(kind: &str, name: &str) -> Value {
+pub fn owned_by(kind: &str, name: &str) -> Value {
     json!([{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": true}])
 }

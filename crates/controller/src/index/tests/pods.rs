@@ -113,3 +113,24 @@ fn a_daemon_is_its_newest_pod_with_the_templates_affinity() {
     let [b, c] = ["b", "c"].map(|node| &index.pods_on(node).next().unwrap().pod.spec);
     assert!(Arc::ptr_eq(b, c));
 }
+
+#[test]
+fn a_pod_that_a_budget_pins_to_a_leaving_node_is_no_demand() {
+    let web = json!({"matchLabels": {"app": "web"}});
+    for (namespace, spec, pinned) in [
+        ("default", json!({"selector": web, "maxUnavailable": 0}), true),
+        ("default", json!({"selector": web, "maxUnavailable": "0%"}), true),
+        ("default", json!({"selector": {}, "minAvailable": "100%"}), true),
+        ("default", json!({"selector": web, "minAvailable": 1}), false),
+        ("default", json!({"selector": {"matchLabels": {"app": "db"}}, "maxUnavailable": 0}), false),
+        ("default", json!({"maxUnavailable": 0}), false),
+        ("other", json!({"selector": web, "maxUnavailable": 0}), false),
+    ] {
+        let mut index = index();
+        index.apply(node("n", json!({"metadata": {"deletionTimestamp": EARLIER}})));
+        index.apply(pod("web", json!({"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "n"}})));
+        let budget = json!({"metadata": {"namespace": namespace}, "spec": spec});
+        index.apply(object::<k8s_openapi::api::policy::v1::PodDisruptionBudget>("b", budget, json!({})));
+        assert_eq!(pending(&mut index).is_empty(), pinned, "{spec}");
+    }
+}

@@ -3,6 +3,9 @@
 //! The scheduler has the last word, and may know of rules that the planner does not. Left alone, that either buys
 //! nodes in a loop or leaves a pod waiting beside a node that seems to suit it.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::time::Duration;
 
