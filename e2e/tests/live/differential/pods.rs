@@ -129,7 +129,7 @@ impl<'a> Templates<'a> {
             json!([{
                 "containerPort": number,
                 "hostPort": dice.maybe(0.85, || number),
-                "hostIP": dice.maybe(0.4, || dice.pick(&["0.0.0.0", "127.0.0.1", "127.0.0.2"])),
+                "hostIP": dice.maybe(0.75, || dice.pick(&["0.0.0.0", "127.0.0.1", "127.0.0.2", "127.0.0.3"])),
                 "protocol": dice.maybe(0.4, || dice.pick(&["TCP", "UDP"])),
             }])
         })

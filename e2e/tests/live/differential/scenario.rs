@@ -168,7 +168,7 @@ fn pod(namespace: &str, name: &str, template: &Value) -> Value {
 /// On the node whatever its rules say. It may be terminating, have ended, or be in the middle of a resize.
 fn bound(dice: &Dice, mut pod: Value, machine: &Machine) -> Value {
     pod["spec"]["nodeName"] = machine.name().into();
-    pod["metadata"]["deletionTimestamp"] = dice.maybe(0.2, || "2020-01-01T00:00:00Z");
+    pod["metadata"]["deletionTimestamp"] = dice.maybe(0.35, || "2020-01-01T00:00:00Z");
     pod["status"] = match dice.roll(0..=9) {
         0 => json!({"phase": "Succeeded"}),
         1 => {
