@@ -30,9 +30,9 @@ struct Menu<'f, 'p> {
 type Breadth = (BTreeSet<u32>, BTreeSet<u32>);
 
 impl Fleet<'_> {
-    /// Moves each new node to the cheapest machine that no pod could tell from it.
-    pub fn downsize(&mut self) {
-        let problem = self.problem;
+    /// Moves each new node to the cheapest machine that no pod could tell from it. Returns whether any moved.
+    pub fn downsize(&mut self) -> bool {
+        let (problem, mut moved) = (self.problem, false);
         for (host, held) in self.purchases().collect::<Vec<_>>() {
             let (tenants, machine) = (&self.hosts[host].tenants, problem.offer(held));
             let cheaper = self.substitutes(
@@ -53,8 +53,10 @@ impl Fleet<'_> {
             };
             if let Some(better) = cheaper.into_iter().find(better) {
                 self.exchange(host, better);
+                moved = true;
             }
         }
+        moved
     }
 
     /// Without its name and pods. `aliases` are the label aliases to spell out.

@@ -31,7 +31,6 @@ pub fn plan(snapshot: &Snapshot) -> Plan {
     }
     let problem = problem::Problem::compile(snapshot);
     let bookings = spare::bookings(&problem);
-    let (mut fleet, steps) = provision::provision(&problem, &bookings);
-    fleet.downsize();
+    let (fleet, steps) = provision::provision(&problem, &bookings);
     report::report(fleet, &steps, &bookings)
 }

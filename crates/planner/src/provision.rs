@@ -7,21 +7,20 @@ use tenon_model::NodeState;
 
 use crate::fleet::{Fleet, HostId};
 use crate::ledger::Judge;
-use crate::order::Step;
+use crate::order::{Order, Step};
 use crate::pack::pack;
 use crate::problem::Problem;
 use crate::problem::classes::ClassId;
 use crate::problem::groups::Key;
+use crate::problem::lanes::Lane;
 use crate::spare::{self, Booking};
 
-/// How often pods that could not be put in order are placed again.
-const REPAIRS: usize = 3;
+const MOST_RESORTS: usize = 16;
 
 /// Returns the fleet, and the order in which its pods can be bound.
 pub fn provision<'p>(problem: &'p Problem<'p>, bookings: &[Booking]) -> (Fleet<'p>, Vec<Step>) {
     let mut fleet = Fleet::new(problem);
-    let mut steps = fleet.settle(bookings);
-    let after_settling = fleet.ledger.clone();
+    let mut order = Order::after(fleet.settle(bookings), &fleet);
     let arriving = |booking: &&Booking| problem.snapshot.nodes[booking.host].state == NodeState::Arriving;
     fleet.honour(&bookings.iter().filter(arriving).copied().collect::<Vec<_>>());
 
@@ -40,27 +39,30 @@ pub fn provision<'p>(problem: &'p Problem<'p>, bookings: &[Booking]) -> (Fleet<'
     }
     fleet.scatter();
 
-    let (mut order, mut whole) = fleet.put_in_order(&after_settling, &steps, &[]);
-    for _ in 0..REPAIRS {
-        if !last_resort(&mut fleet, &classes, &mut order) && whole {
+    tidy(&mut fleet, &mut order);
+    // Tidying frees limits and removes domains, which may let in a pod that was left out.
+    for _ in 0..MOST_RESORTS {
+        if !last_resort(&mut fleet, &classes, &mut order) {
             break;
         }
-        (order, whole) = fleet.put_in_order(&after_settling, &steps, &order);
+        tidy(&mut fleet, &mut order);
     }
-    // Taking pods back can empty a node, and so change what the others are judged against.
-    while !whole {
-        (order, whole) = fleet.put_in_order(&after_settling, &steps, &order);
+    (fleet, order.into_steps())
+}
+
+fn tidy<'p>(fleet: &mut Fleet<'p>, order: &mut Order<'p>) {
+    fleet.put_in_order(order);
+    // A smaller node counts in fewer spreads, and so can take a substitute away from another.
+    if fleet.downsize() && fleet.problem.snapshot.pools.iter().any(|pool| !pool.min_values.is_empty()) {
+        fleet.put_in_order(order);
     }
-    steps.extend(order);
-    (fleet, steps)
 }
 
 /// Whether pods of the class wait although some machine would hold them.
 fn is_rationed(fleet: &Fleet, class: ClassId) -> bool {
     let problem = fleet.problem;
-    let holds = |lane: &crate::problem::lanes::Lane| {
-        problem.admits(lane.site, class) && lane.offers.frontier_holds(&problem.classes[class].need)
-    };
+    let holds =
+        |lane: &Lane| problem.admits(lane.site, class) && lane.offers.frontier_holds(&problem.classes[class].need);
     fleet.waiting[class] > 0 && problem.lanes.iter().any(holds)
 }
 
@@ -78,7 +80,7 @@ fn serve(fleet: &mut Fleet, classes: &[ClassId]) {
             |&class: &ClassId| problem.bonds(class).any(|group| problem.groups.all[group].key == Key::Host);
         let (sharing, others): (Vec<ClassId>, Vec<ClassId>) = waiting.iter().partition(|class| shares_hosts(class));
         for &Reverse(weight) in &weights {
-            if fleet.squeeze(&sharing, weight, Judge::Quota) {
+            if fleet.squeeze(&sharing, weight, None) {
                 use_spare_room(fleet, &others);
                 fleet.set_quotas(&waiting, &BTreeSet::new());
             }
@@ -90,7 +92,7 @@ fn serve(fleet: &mut Fleet, classes: &[ClassId]) {
                     break;
                 }
             }
-            fleet.squeeze(&waiting, weight, Judge::Quota);
+            fleet.squeeze(&waiting, weight, None);
         }
         let after = count(fleet);
         if after == 0 || (after == before || problem.groups.all.is_empty()) && !give_up_a_preference(fleet, &waiting) {
@@ -119,11 +121,7 @@ fn use_spare_room(fleet: &mut Fleet, classes: &[ClassId]) {
         return;
     }
     fleet.set_quotas(classes, &all.iter().map(|&host| fleet.hosts[host].site).collect());
-    // Filling a planned node further could leave too few types for its pool's minValues.
-    let elastic = |host: &HostId| {
-        fleet.hosts[*host].purchase.is_none_or(|bought| problem.template_of(bought.lane).pool.min_values.is_empty())
-    };
-    let all: Vec<HostId> = all.into_iter().filter(elastic).collect();
+    let all: Vec<HostId> = all.into_iter().filter(|&host| fleet.may_fill(host)).collect();
     let not_open = &all[fleet.existing(NodeState::Open).count()..];
     for &class in classes {
         // Open nodes have had their chance, unless planned pods have changed the counts since.
@@ -133,14 +131,15 @@ fn use_spare_room(fleet: &mut Fleet, classes: &[ClassId]) {
 }
 
 /// Places what still waits wherever kube-scheduler would admit it after everyone else. Returns whether any was placed.
-fn last_resort(fleet: &mut Fleet, classes: &[ClassId], order: &mut Vec<Step>) -> bool {
+fn last_resort<'p>(fleet: &mut Fleet<'p>, classes: &[ClassId], order: &mut Order<'p>) -> bool {
     let waiting: Vec<ClassId> = classes.iter().copied().filter(|&class| fleet.waiting[class] > 0).collect();
     let existing: Vec<HostId> = hosts(fleet).into_iter().filter(|&host| fleet.hosts[host].purchase.is_none()).collect();
-    let before = order.len();
-    for &class in
-        waiting.iter().filter(|&&class| fleet.problem.classes[class].watches().next().is_some()).collect::<Vec<_>>()
-    {
-        fleet.spread_over(class, &existing, Judge::Scheduler, u32::MAX, |host, count| order.push((class, host, count)));
+    let before = order.steps.len();
+    for &class in &waiting {
+        fleet.spread_over(class, &existing, Judge::Scheduler, u32::MAX, |host, count| {
+            order.steps.push((class, host, count))
+        });
     }
-    fleet.squeeze(&waiting, 0, Judge::Scheduler) || order.len() > before
+    fleet.squeeze(&waiting, 0, Some(order));
+    order.steps.len() > before
 }

@@ -67,16 +67,13 @@ pub fn report(mut fleet: Fleet, steps: &[Step], bookings: &[Booking]) -> Plan {
     }
 
     let mut unplaced: Vec<(usize, Arc<WhyNot>)> = Vec::new();
-    let mut inquiry = None;
-    let mut fleet = Some(&mut fleet);
-    for (cohort, pods) in problem.cohorts.iter().zip(unbooked) {
-        let mut pods = pods.peekable();
-        if pods.peek().is_some() {
-            inquiry = inquiry.or_else(|| fleet.take().map(Inquiry::new));
-            if let Some(inquiry) = &mut inquiry {
-                let why = Arc::new(inquiry.why_not(cohort.plain));
-                unplaced.extend(pods.map(|pod| (pod, why.clone())));
-            }
+    let left_out = problem.cohorts.iter().zip(unbooked).map(|(cohort, pods)| (cohort.plain, pods.collect::<Vec<_>>()));
+    let left_out: Vec<_> = left_out.filter(|(_, pods)| !pods.is_empty()).collect();
+    if !left_out.is_empty() {
+        let mut inquiry = Inquiry::new(&mut fleet);
+        for (class, pods) in left_out {
+            let why = Arc::new(inquiry.why_not(class));
+            unplaced.extend(pods.into_iter().map(|pod| (pod, why.clone())));
         }
     }
     let blocked = pending.iter().enumerate().filter_map(|(index, pod)| Some((index, pod.blocked.clone()?)));

@@ -10,7 +10,7 @@ const MOST_TRIED: usize = 24;
 impl Fleet<'_> {
     pub fn scatter(&mut self) {
         let problem = self.problem;
-        let hosts: Vec<HostId> = self.purchases().map(|(host, _)| host).collect();
+        let hosts: Vec<HostId> = self.purchases().map(|(host, _)| host).filter(|&host| self.may_fill(host)).collect();
         for (position, &host) in hosts.iter().enumerate() {
             for (class, _) in self.hosts[host].tenants.clone() {
                 let others = hosts.iter().cycle().skip(position + 1).take((hosts.len() - 1).min(MOST_TRIED));
@@ -41,18 +41,10 @@ impl Fleet<'_> {
     fn trade(&mut self, class: ClassId, from: HostId, to: HostId) -> bool {
         let problem = self.problem;
         let lane = |host: HostId| self.hosts[host].purchase.map(|purchase| &problem.lanes[purchase.lane]);
-        // Moving must not undo what weights, minValues or special types decided.
-        let kind = |host| {
-            lane(host)
-                .map(|lane| (lane.weight, lane.specialty, problem.templates[lane.template].pool.min_values.is_empty()))
-        };
-        let comparable = kind(from) == kind(to)
-            && (lane(from).map(|lane| lane.site) == lane(to).map(|lane| lane.site)
-                || kind(to).is_some_and(|kind| kind.2));
-        if !comparable
-            || !self.welcomes(class, to)
-            || self.hosts[from].tenants.iter().map(|(_, count)| count).sum::<u32>() < 2
-        {
+        // Moving must not undo what weights or special types decided.
+        let kind = |host| lane(host).map(|lane| (lane.weight, lane.specialty));
+        let is_alone = self.hosts[from].tenants == [(class, 1)];
+        if kind(from) != kind(to) || !self.welcomes(class, to) || is_alone {
             return false;
         }
         self.take(class, from, 1);

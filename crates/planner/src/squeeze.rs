@@ -2,12 +2,13 @@
 //!
 //! It serves what the packer leaves: pods at the edge of a limit, pods that must share a node, awkward `minValues`.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use tenon_model::Specialty;
 
 use crate::fleet::{Fleet, HostId, Purchase};
-use crate::ledger::Judge;
+use crate::ledger::{Judge, Place};
+use crate::order::Order;
 use crate::problem::amounts;
 use crate::problem::classes::ClassId;
 use crate::problem::lanes::LaneId;
@@ -20,11 +21,18 @@ struct Way {
     extra_cost: f64,
 }
 
-impl Fleet<'_> {
+impl Way {
+    fn compare(&self, other: &Self) -> Ordering {
+        self.rank.cmp(&other.rank).then(self.extra_cost.total_cmp(&other.extra_cost))
+    }
+}
+
+impl<'p> Fleet<'p> {
     /// Places waiting pods of `classes` in pools of at least this weight, until no more can be.
     ///
+    /// With an `order`, pods are added to its end as kube-scheduler would admit them. Without, they keep to quotas.
     /// Within a priority they take turns, so pods that must share nodes arrive together. Returns whether any was placed.
-    pub fn squeeze(&mut self, classes: &[ClassId], weight: u32, judge: Judge) -> bool {
+    pub fn squeeze(&mut self, classes: &[ClassId], weight: u32, mut order: Option<&mut Order<'p>>) -> bool {
         let problem = self.problem;
         let priority = |class: ClassId| problem.cohort_of(class).sample.spec.priority;
         let mut progress = false;
@@ -43,7 +51,7 @@ impl Fleet<'_> {
                     if self.waiting[id] == 0 || too_large.iter().rev().take(32).any(as_large) {
                         return false;
                     }
-                    let found = self.squeeze_one(id, weight, judge);
+                    let found = self.squeeze_one(id, weight, order.as_deref_mut());
                     placed |= found;
                     if !found && class.watches().next().is_none() {
                         too_large.push(id);
@@ -60,8 +68,8 @@ impl Fleet<'_> {
         progress
     }
 
-    fn squeeze_one(&mut self, class: ClassId, weight: u32, judge: Judge) -> bool {
-        let problem = self.problem;
+    fn squeeze_one(&mut self, class: ClassId, weight: u32, order: Option<&mut Order<'p>>) -> bool {
+        let (problem, judge) = (self.problem, if order.is_some() { Judge::Scheduler } else { Judge::Quota });
         let usable =
             |lane: &LaneId| problem.lanes[*lane].weight >= weight && problem.admits(problem.lanes[*lane].site, class);
         let lanes: Vec<LaneId> = (0..problem.lanes.len()).filter(usable).collect();
@@ -75,17 +83,15 @@ impl Fleet<'_> {
             ways.extend(self.enlarged(class, host, held, judge));
         }
         let crowding = |way: &Way| (way.host.is_none(), self.zones.get(problem.lanes[way.purchase.lane].zone));
-        let best = ways.into_iter().min_by(|a, b| {
-            a.rank.cmp(&b.rank).then(a.extra_cost.total_cmp(&b.extra_cost)).then(crowding(a).cmp(&crowding(b)))
-        });
-        match best {
-            Some(Way { host: Some(host), purchase, .. }) => {
-                self.exchange(host, purchase);
-                self.put(class, host, 1);
-            }
-            Some(Way { purchase, .. }) => drop(self.buy(purchase, &[(class, 1)])),
-            None => return false,
-        }
+        ways.sort_by(|a, b| a.compare(b).then_with(|| crowding(a).cmp(&crowding(b))));
+        let harmless = |way: &Way| {
+            way.host.is_some() || order.as_ref().is_none_or(|order| order.survives(self, way.purchase.lane))
+        };
+        let Some(Way { host, purchase, .. }) = ways.into_iter().find(harmless) else { return false };
+        let host = host.unwrap_or_else(|| self.buy(purchase, &[]));
+        self.exchange(host, purchase);
+        self.put(class, host, 1);
+        order.into_iter().for_each(|order| order.steps.push((class, host, 1)));
         true
     }
 
@@ -110,7 +116,7 @@ impl Fleet<'_> {
         let need = problem.need_of(&tenants);
         let way = |other: LaneId| {
             let machines = &problem.lanes[other];
-            let place = crate::ledger::Place { site: machines.site, host };
+            let place = Place { site: machines.site, host };
             if !problem.admits(machines.site, id) || self.ledger.room(class, place, judge).is_err() {
                 return None;
             }
@@ -132,6 +138,6 @@ impl Fleet<'_> {
             };
             self.forbidding_min_values(other, &tenants).is_none().then_some(way)
         };
-        lanes.into_iter().filter_map(way).min_by(|a, b| a.rank.cmp(&b.rank).then(a.extra_cost.total_cmp(&b.extra_cost)))
+        lanes.into_iter().filter_map(way).min_by(Way::compare)
     }
 }

@@ -2,7 +2,7 @@
 
 use tenon_model::{MinValuesPolicy, Specialty};
 
-use crate::fleet::{Fleet, Purchase};
+use crate::fleet::{Fleet, HostId, Purchase};
 use crate::problem::Problem;
 use crate::problem::amounts::CPU;
 use crate::problem::classes::ClassId;
@@ -61,6 +61,11 @@ impl Problem<'_> {
 }
 
 impl Fleet<'_> {
+    /// Whether spare room on the host is free for the taking. Under `minValues`, a fuller node has fewer substitutes.
+    pub fn may_fill(&self, host: HostId) -> bool {
+        self.hosts[host].purchase.is_none_or(|bought| self.problem.template_of(bought.lane).pool.min_values.is_empty())
+    }
+
     /// Like lanes whose nodes would bring no new, empty domain into anyone's spread.
     pub fn stand_in_lanes(&self, own: LaneId, tenants: &[(ClassId, u32)]) -> Vec<LaneId> {
         let problem = self.problem;

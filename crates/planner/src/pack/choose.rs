@@ -15,6 +15,8 @@ use crate::problem::lanes::LaneId;
 
 /// What one more node is expected to waste, as a share of the smallest machine's price.
 const WASTE_PER_NODE: f64 = 0.1;
+/// A whim goes to machines of up to this many times the worth of all the pods.
+const WHIM_REACH: f64 = 1.25;
 
 /// The state of a market just before one node is chosen.
 pub struct Round<'a> {
@@ -45,11 +47,17 @@ impl Round<'_> {
     /// A node that holds at least one pod of `seed`, if one can be bought.
     pub fn choose(&mut self, fleet: &mut Fleet, seed: &Buyer, rng: &mut Rng) -> Option<(Purchase, Tenants)> {
         let problem = fleet.problem;
-        let prospects = self.prospects(fleet, seed, rng);
+        let mut prospects = self.prospects(fleet, seed, rng);
+        if self.style.whim {
+            prospects
+                .iter_mut()
+                .for_each(|each| each.candidates.retain(|other| other.id == seed.class || rng.u8(..3) > 0));
+        }
         let most_needed = self.buyers.iter().map(|buyer| buyer.nodes_needed(fleet)).max()?;
         let mut picks = self.most_promising(fleet, &prospects, seed, most_needed, rng);
         // The cheapest machine for all that is left ends the plan with one node, however poor its rate.
-        picks.extend(self.finisher(fleet, &prospects).filter(|(_, last)| picks.iter().all(|(_, pick)| pick != last)));
+        let finisher = self.finisher(fleet, &prospects).filter(|_| !self.style.whim);
+        picks.extend(finisher.filter(|(_, last)| picks.iter().all(|(_, pick)| pick != last)));
         let try_out =
             |(prospect, purchase)| Some((prospect, self.try_out(fleet, prospect, purchase, seed, most_needed)?));
         let outcomes: Vec<(&Prospect, (Purchase, Load))> = picks.into_iter().filter_map(try_out).collect();
@@ -91,6 +99,11 @@ impl Round<'_> {
             }
         }
         self.work += 12 * ranked.len();
+        if self.style.whim {
+            let worth = self.prices.of_demand(self.demand);
+            ranked.retain(|(_, (_, purchase))| problem.offer(*purchase).packing_price < worth * WHIM_REACH);
+            return rng.choice(ranked).map(|(_, pick)| pick).into_iter().collect();
+        }
         let mut picks: Vec<Pick> = Vec::new();
         while picks.len() < self.style.trials
             && let Some(&(_, best)) = ranked.iter().max_by(|a, b| a.0.total_cmp(&b.0))

@@ -53,7 +53,7 @@ impl Packer<'_> {
         let set_aside: Vec<u32> =
             self.market.buyers.iter().map(|buyer| std::mem::take(&mut fleet.waiting[buyer.class])).collect();
         let (most_work, mut failures) = (self.work + effort, 0);
-        while self.work < most_work && failures < PATIENCE * patterns.len().min(16) {
+        while self.work < most_work && failures < PATIENCE * patterns.len().clamp(8, 16) {
             let totals = patterns
                 .iter()
                 .map(|((_, cost), pattern)| (f64::from_bits(*cost), pattern.waste, pattern.hosts.len() as f64));

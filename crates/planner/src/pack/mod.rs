@@ -67,7 +67,13 @@ impl Packer<'_> {
     /// Buys nodes until no buyer can be served.
     ///
     /// With a `budget` it is repacking a few nodes: it keeps the market's prices, and stops once it must overspend.
-    fn buy_for(&mut self, fleet: &mut Fleet, mut queue: Vec<&Buyer>, style: Style, budget: Option<f64>) -> Vec<HostId> {
+    fn buy_for(
+        &mut self,
+        fleet: &mut Fleet,
+        mut queue: Vec<&Buyer>,
+        mut style: Style,
+        budget: Option<f64>,
+    ) -> Vec<HostId> {
         if queue.len() > WINDOW {
             self.rng.shuffle(&mut queue);
             queue.sort_by_key(|buyer| buyer.nodes_needed(fleet).saturating_sub(MANY_NODES));
@@ -90,6 +96,7 @@ impl Packer<'_> {
             let seed = round.most_urgent(fleet);
             let chosen = round.choose(fleet, window[seed], &mut self.rng);
             self.work += round.work + 20 * window.len() + 2000;
+            style.whim = false;
             let Some((purchase, tenants)) = chosen else {
                 window.swap_remove(seed);
                 continue;

@@ -17,11 +17,21 @@ pub struct Style {
     /// What is expected to be wasted on the pods that a node leaves over.
     pub future_waste: f64,
     pub noise: f32,
+    /// The first node is of any size, and leaves some pods out. Small fleets are often cheapest with such a node.
+    pub whim: bool,
 }
 
 impl Style {
-    pub const USUAL: Self =
-        Self { trials: 6, share: 1.3, due: 0.4, largest_first: 0.2, slack_weight: 0.5, future_waste: 0.01, noise: 0.0 };
+    pub const USUAL: Self = Self {
+        trials: 6,
+        share: 1.3,
+        due: 0.4,
+        largest_first: 0.2,
+        slack_weight: 0.5,
+        future_waste: 0.01,
+        noise: 0.0,
+        whim: false,
+    };
 
     pub fn drawn(rng: &mut Rng) -> Self {
         Self {
@@ -32,6 +42,7 @@ impl Style {
             slack_weight: 0.1 + 0.7 * rng.f32(),
             future_waste: 0.1 * rng.f64(),
             noise: 0.25 * rng.f32(),
+            whim: rng.u8(..3) == 0,
         }
     }
 }

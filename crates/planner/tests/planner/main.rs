@@ -1,0 +1,11 @@
+//! The planner, judged from outside by its checker, by brute force and by example.
+#![allow(clippy::unwrap_used)]
+
+mod brute_force;
+mod build;
+mod checker;
+mod economy;
+mod properties;
+mod random;
+mod reasons;
+mod rules;
