@@ -30,6 +30,14 @@ pub enum Refusal {
     Joins(GroupId),
 }
 
+impl Refusal {
+    pub fn group(self) -> GroupId {
+        match self {
+            Self::Spread(SpreadRule { group, .. }) | Self::Avoids(group) | Self::Joins(group) => group,
+        }
+    }
+}
+
 /// Counts by domain. A domain with none has no entry.
 #[derive(Clone, Default)]
 pub struct Tally {

@@ -4,6 +4,7 @@
 //! `fleet` in the order that `provision` gives, and writes it out (`report`). [`check`] states the rules a second
 //! time, plainly, and shares no code with the rest.
 
+mod ceilings;
 mod check;
 mod fleet;
 mod headroom;

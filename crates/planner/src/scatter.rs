@@ -2,6 +2,8 @@
 
 use crate::fleet::{Fleet, HostId};
 use crate::ledger::Judge;
+use crate::pack::USUAL_PODS;
+use crate::problem::amounts;
 use crate::problem::classes::ClassId;
 
 /// Other nodes that are tried for one pod.
@@ -50,12 +52,12 @@ impl Fleet<'_> {
         self.take(class, from, 1);
         let pods = |fleet: &Self| fleet.hosts[to].tenants.iter().map(|&(_, count)| i64::from(count)).sum::<i64>();
         let daemons = self.hosts[to].purchase.map_or(0, |purchase| problem.lanes[purchase.lane].daemons.len() as i64);
-        if pods(self) + daemons < crate::pack::USUAL_PODS && self.room(class, to, Judge::Quota) > 0 {
+        if pods(self) + daemons < USUAL_PODS && self.room(class, to, Judge::Quota) > 0 {
             self.put(class, to, 1);
             return true;
         }
         for (other, _) in self.hosts[to].tenants.clone() {
-            let fits = crate::problem::amounts::fits(&problem.classes[other].need, &self.hosts[from].free);
+            let fits = amounts::fits(&problem.classes[other].need, &self.hosts[from].free);
             if !fits
                 || !self.welcomes(other, from)
                 || problem.cohort_of(other).workload == problem.cohort_of(class).workload

@@ -9,7 +9,7 @@ use crate::fleet::{Fleet, HostId};
 use crate::ledger::{Judge, Refusal};
 use crate::problem::Problem;
 use crate::problem::amounts;
-use crate::problem::classes::{Class, ClassId, CohortId, Rules};
+use crate::problem::classes::{ClassId, CohortId};
 
 /// A pending pod that a node was bought for.
 #[derive(Clone, Copy)]
@@ -52,17 +52,11 @@ impl Fleet<'_> {
         for booking in bookings {
             let cohort = &problem.cohorts[booking.cohort];
             let class = &problem.classes[cohort.plain];
-            let rules = Rules { avoids: class.rules.avoids.clone(), ..Rules::default() };
-            let apart = Class { cohort: booking.cohort, need: class.need.clone(), rules, counts_in: Vec::new() };
             let host = &self.hosts[booking.host];
-            if self.waiting[cohort.wishful] > 0
-                && problem.admits(host.site, cohort.plain)
-                && amounts::fits(&class.need, &host.free)
-                && !matches!(
-                    self.ledger.room(&apart, self.place(booking.host), Judge::Scheduler),
-                    Err(Refusal::Avoids(_))
-                )
-            {
+            // The ledger tests what a pod avoids before anything else.
+            let shunned =
+                matches!(self.ledger.room(class, self.place(booking.host), Judge::Scheduler), Err(Refusal::Avoids(_)));
+            if problem.admits(host.site, cohort.plain) && amounts::fits(&class.need, &host.free) && !shunned {
                 self.relax(cohort.wishful, cohort.plain, 1);
                 self.put(cohort.plain, booking.host, 1);
             }

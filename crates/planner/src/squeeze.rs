@@ -6,12 +6,14 @@ use std::cmp::{Ordering, Reverse};
 
 use tenon_model::Specialty;
 
+use crate::ceilings::Ceilings;
 use crate::fleet::{Fleet, HostId, Purchase};
 use crate::ledger::{Judge, Place};
 use crate::order::Order;
 use crate::problem::amounts;
 use crate::problem::classes::ClassId;
-use crate::problem::lanes::LaneId;
+use crate::problem::groups::Key;
+use crate::problem::lanes::{Lane, LaneId};
 
 struct Way {
     /// The node to enlarge, or `None` for a new one.
@@ -19,6 +21,14 @@ struct Way {
     purchase: Purchase,
     rank: (Reverse<u32>, Specialty),
     extra_cost: f64,
+}
+
+#[derive(PartialEq)]
+enum Outcome {
+    Placed,
+    /// Placing other pods may open a way.
+    NotYet,
+    NoMachine,
 }
 
 impl Way {
@@ -35,29 +45,18 @@ impl<'p> Fleet<'p> {
     pub fn squeeze(&mut self, classes: &[ClassId], weight: u32, mut order: Option<&mut Order<'p>>) -> bool {
         let problem = self.problem;
         let priority = |class: ClassId| problem.cohort_of(class).sample.spec.priority;
-        let mut progress = false;
+        let (mut progress, mut ceilings) = (false, Ceilings::default());
         for band in classes.chunk_by(|&a, &b| priority(a) == priority(b)) {
             let mut active: Vec<ClassId> = band.to_vec();
-            // Sizes that found no way, for classes that only size and filter can stop.
-            let mut too_large: Vec<ClassId> = Vec::new();
-            loop {
+            while !active.is_empty() {
                 let mut placed = false;
-                active.retain(|&id| {
-                    let class = &problem.classes[id];
-                    let as_large = |&other: &ClassId| {
-                        let other = &problem.classes[other];
-                        other.rules.filter == class.rules.filter && amounts::fits(&other.need, &class.need)
-                    };
-                    if self.waiting[id] == 0 || too_large.iter().rev().take(32).any(as_large) {
+                active.retain(|&class| {
+                    if self.waiting[class] == 0 {
                         return false;
                     }
-                    let found = self.squeeze_one(id, weight, order.as_deref_mut());
-                    placed |= found;
-                    if !found && class.watches().next().is_none() {
-                        too_large.push(id);
-                    }
-                    // Other pods may yet open the way for one that watches them.
-                    found || class.watches().next().is_some()
+                    let found = self.squeeze_one(class, weight, order.as_deref_mut(), &mut ceilings);
+                    placed |= found == Outcome::Placed;
+                    found != Outcome::NoMachine
                 });
                 progress |= placed;
                 if !placed {
@@ -68,31 +67,56 @@ impl<'p> Fleet<'p> {
         progress
     }
 
-    fn squeeze_one(&mut self, class: ClassId, weight: u32, order: Option<&mut Order<'p>>) -> bool {
+    fn squeeze_one(
+        &mut self,
+        class: ClassId,
+        weight: u32,
+        order: Option<&mut Order<'p>>,
+        ceilings: &mut Ceilings<'p>,
+    ) -> Outcome {
         let (problem, judge) = (self.problem, if order.is_some() { Judge::Scheduler } else { Judge::Quota });
-        let usable =
-            |lane: &LaneId| problem.lanes[*lane].weight >= weight && problem.admits(problem.lanes[*lane].site, class);
-        let lanes: Vec<LaneId> = (0..problem.lanes.len()).filter(usable).collect();
-        if lanes.is_empty() {
-            return false;
+        let need = &problem.classes[class].need;
+        let usable = |lane: &Lane| lane.weight >= weight && problem.admits(lane.site, class);
+        let templates: Vec<bool> =
+            problem.lanes_of.iter().map(|lanes| problem.lanes[lanes.clone()].iter().any(usable)).collect();
+        let fresh = |&lane: &LaneId| {
+            usable(&problem.lanes[lane]) && ceilings.allow(self, problem.lanes[lane].template, None, need)
+        };
+        let lanes: Vec<LaneId> = (0..problem.lanes.len()).filter(fresh).collect();
+        let may_grow = |&(host, held): &(HostId, Purchase)| {
+            let (template, machine) = (problem.lanes[held.lane].template, problem.offer(held));
+            templates[template] && {
+                let mut total = amounts::left(&machine.room, &self.hosts[host].free);
+                amounts::add(&mut total, need, 1);
+                ceilings.allow(self, template, Some(machine.item), &total)
+            }
+        };
+        let planned: Vec<_> = self.purchases().filter(may_grow).collect();
+        if lanes.is_empty() && planned.is_empty() {
+            return Outcome::NoMachine;
         }
         let mut ways: Vec<Way> = lanes.iter().filter_map(|&lane| self.new_node(class, lane, judge)).collect();
-        let planned: Vec<_> =
-            self.purchases().filter(|(_, purchase)| problem.lanes[purchase.lane].weight >= weight).collect();
-        for (host, held) in planned {
-            ways.extend(self.enlarged(class, host, held, judge));
-        }
+        ways.extend(planned.into_iter().filter_map(|(host, held)| self.enlarged(class, host, held, judge)));
         let crowding = |way: &Way| (way.host.is_none(), self.zones.get(problem.lanes[way.purchase.lane].zone));
         ways.sort_by(|a, b| a.compare(b).then_with(|| crowding(a).cmp(&crowding(b))));
         let harmless = |way: &Way| {
             way.host.is_some() || order.as_ref().is_none_or(|order| order.survives(self, way.purchase.lane))
         };
-        let Some(Way { host, purchase, .. }) = ways.into_iter().find(harmless) else { return false };
+        let Some(Way { host, purchase, .. }) = ways.into_iter().find(harmless) else {
+            return if problem.classes[class].watches().next().is_some() {
+                Outcome::NotYet
+            } else {
+                Outcome::NoMachine
+            };
+        };
+        if host.is_none_or(|host| self.hosts[host].purchase != Some(purchase)) {
+            ceilings.forget();
+        }
         let host = host.unwrap_or_else(|| self.buy(purchase, &[]));
         self.exchange(host, purchase);
         self.put(class, host, 1);
         order.into_iter().for_each(|order| order.steps.push((class, host, 1)));
-        true
+        Outcome::Placed
     }
 
     fn new_node(&mut self, id: ClassId, lane: LaneId, judge: Judge) -> Option<Way> {
@@ -107,7 +131,11 @@ impl<'p> Fleet<'p> {
     fn enlarged(&self, id: ClassId, host: HostId, held: Purchase, judge: Judge) -> Option<Way> {
         let problem = self.problem;
         let (class, lane, machine) = (&problem.classes[id], &problem.lanes[held.lane], problem.offer(held));
-        if !problem.lanes_of[lane.template].clone().any(|other| problem.admits(problem.lanes[other].site, id)) {
+        // Whatever machine it becomes, it is the same host.
+        if let Err(refusal) = self.ledger.room(class, self.place(host), judge)
+            && problem.groups.all[refusal.group()].key == Key::Host
+            && problem.groups.all[refusal.group()].scope().is_none()
+        {
             return None;
         }
         let mut tenants = self.hosts[host].tenants.clone();

@@ -1,6 +1,6 @@
 //! Which other machines could stand in for a new node without any pod noticing.
 
-use tenon_model::{MinValuesPolicy, Specialty};
+use tenon_model::{MinValues, MinValuesPolicy, Specialty, resources};
 
 use crate::fleet::{Fleet, HostId, Purchase};
 use crate::problem::Problem;
@@ -41,7 +41,7 @@ impl Problem<'_> {
     /// Whether a machine that holds `need` may replace one of this specialty.
     pub fn may_replace(&self, specialty: Specialty, lane: LaneId, offer: &Offer, need: &[i64]) -> bool {
         let (template, lane) = (self.template_of(lane), &self.lanes[lane]);
-        let vcpus = || template.shelf.instance_type(offer.item).capacity.get(tenon_model::resources::CPU).milli();
+        let vcpus = || template.shelf.instance_type(offer.item).capacity.get(resources::CPU).milli();
         match lane.specialty {
             Specialty::Ordinary => true,
             own if own == specialty => true,
@@ -51,7 +51,7 @@ impl Problem<'_> {
     }
 
     /// The first `minValues` of the lane's pool that these machines fall short of, with how many values they span.
-    pub fn short_of_values(&self, lane: LaneId, machines: &[Purchase]) -> Option<(&tenon_model::MinValues, usize)> {
+    pub fn short_of_values(&self, lane: LaneId, machines: &[Purchase]) -> Option<(&MinValues, usize)> {
         let template = self.template_of(lane);
         let items = || machines.iter().map(|&purchase| self.offer(purchase).item);
         let mut spans =
@@ -97,11 +97,7 @@ impl Fleet<'_> {
     }
 
     /// The `minValues` that forbids a node of this lane for these tenants, with how many values there are.
-    pub fn forbidding_min_values(
-        &self,
-        lane: LaneId,
-        tenants: &[(ClassId, u32)],
-    ) -> Option<(&tenon_model::MinValues, usize)> {
+    pub fn forbidding_min_values(&self, lane: LaneId, tenants: &[(ClassId, u32)]) -> Option<(&MinValues, usize)> {
         let problem = self.problem;
         if problem.snapshot.policy.min_values != MinValuesPolicy::Strict
             || problem.template_of(lane).pool.min_values.is_empty()

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
-use tenon_model::{AnyOf, Obstacle, PodSpec, PoolVerdict, Text, WhyNot};
+use tenon_model::{AnyOf, Obstacle, PodSpec, PoolVerdict, Text, Usage, WhyNot, labels};
 
 use crate::fleet::{Fleet, Purchase};
 use crate::ledger::{Judge, Refusal};
-use crate::problem::amounts::{Dimension, Dimensions};
+use crate::problem::amounts::{self, BASIC, Dimension, Dimensions};
 use crate::problem::classes::ClassId;
 use crate::problem::filter::{Filter, FilterId};
 use crate::problem::groups::{Key, Members};
@@ -35,7 +35,7 @@ fn progress(obstacle: &Obstacle) -> u8 {
 pub struct Inquiry<'f, 'p> {
     fleet: &'f mut Fleet<'p>,
     /// What each pool, and lastly all of them, uses once the plan is carried out.
-    usage: Vec<tenon_model::Usage>,
+    usage: Vec<Usage>,
     filtered_out: FxHashMap<(usize, FilterId), Obstacle>,
 }
 
@@ -87,9 +87,8 @@ impl<'f, 'p> Inquiry<'f, 'p> {
             return self.filtered_out.entry((template, filter)).or_insert_with(diagnose).clone();
         }
         let need = &problem.classes[class].need;
-        let fitting = |lane: LaneId| {
-            problem.lanes[lane].offers.all.iter().filter(|offer| crate::problem::amounts::fits(need, &offer.room))
-        };
+        let fitting =
+            |lane: LaneId| problem.lanes[lane].offers.all.iter().filter(|offer| amounts::fits(need, &offer.room));
         let roomy: Vec<LaneId> = lanes.iter().copied().filter(|&lane| fitting(lane).next().is_some()).collect();
         let mut sold_out = 0;
         let mut obstacles = Vec::new();
@@ -138,8 +137,7 @@ impl<'f, 'p> Inquiry<'f, 'p> {
         let mut left: Vec<_> = lanes.iter().flat_map(|&lane| &problem.lanes[lane].offers.all).collect();
         let shelf = &problem.template_of(lanes[0]).shelf;
         // Scarce things such as GPUs first: "the largest type with a GPU has 4 CPU" says more than the reverse.
-        let basic = crate::problem::amounts::BASIC;
-        for dimension in (basic..need.len()).chain(0..basic) {
+        for dimension in (BASIC..need.len()).chain(0..BASIC) {
             let Some(largest) = left.iter().copied().rev().max_by_key(|offer| offer.room[dimension]) else { break };
             let (wanted, most) = (need[dimension], largest.room[dimension]);
             if most < wanted {
@@ -161,16 +159,14 @@ impl<'f, 'p> Inquiry<'f, 'p> {
     }
 }
 
-fn usage_of(fleet: &Fleet, purchase: Purchase) -> tenon_model::Usage {
+fn usage_of(fleet: &Fleet, purchase: Purchase) -> Usage {
     let (shelf, item) = (&fleet.problem.template_of(purchase.lane).shelf, fleet.problem.offer(purchase).item);
     shelf.instance_type(item).usage(shelf.offering(item))
 }
 
 fn refusal_as_obstacle(fleet: &Fleet, lane: LaneId, refusal: Refusal) -> Obstacle {
     let problem = fleet.problem;
-    let (Refusal::Avoids(id)
-    | Refusal::Joins(id)
-    | Refusal::Spread(crate::problem::classes::SpreadRule { group: id, .. })) = refusal;
+    let id = refusal.group();
     let group = &problem.groups.all[id];
     let key: Text = problem.groups.key_name(group.key).into();
     match (refusal, &group.members) {
@@ -210,7 +206,7 @@ fn filtered_out(template: &Template, filter: &Filter, spec: &PodSpec) -> Obstacl
         }
     }
     template.keep_tolerated(&mut items, filter);
-    let mut taints = template.pool.taints_for(tenon_model::labels::SPOT);
+    let mut taints = template.pool.taints_for(labels::SPOT);
     if let Some(taint) = taints.find(|taint| filter.minds(taint)).filter(|_| items.is_clear()) {
         return Obstacle::Taint(taint.clone());
     }

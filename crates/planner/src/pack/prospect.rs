@@ -47,7 +47,9 @@ impl Round<'_> {
         let home = &self.market.homes[seed.home].lanes;
         let nodes_in_zone = |lane: LaneId| f64::from(fleet.zones.get(problem.lanes[lane].zone));
         let fewest = home.iter().map(|&lane| nodes_in_zone(lane)).fold(f64::MAX, f64::min);
-        let handicap = |lane: LaneId| 1.0 + TOLERANCE * (nodes_in_zone(lane) - fewest) / (nodes_in_zone(lane) + 4.0);
+        // Only the nodes that move pay a premium, so it may be twice what the fleet can afford.
+        let handicap =
+            |lane: LaneId| 1.0 + 2.0 * TOLERANCE * (nodes_in_zone(lane) - fewest) / (nodes_in_zone(lane) + 4.0);
         let mut lanes: Vec<(LaneId, f64)> = home.iter().map(|&lane| (lane, handicap(lane))).collect();
         lanes.sort_by(|a, b| (yields[b.0] / b.1).total_cmp(&(yields[a.0] / a.1)));
 
