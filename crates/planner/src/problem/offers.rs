@@ -1,15 +1,19 @@
 //! The machines of one lane, with the few that are worth packing onto.
 
-use tenon_model::labels::SPOT;
+use tenon_model::labels::{self, ON_DEMAND, SPOT};
 use tenon_model::{MinValues, Text};
 
-use super::amounts::{self, Amounts, BASIC};
+use super::amounts::{self, Amounts, BASIC, CPU, PODS};
 use super::shelf::{Item, Shelf};
+use crate::pack::USUAL_PODS;
 
 /// Spot nodes are sized against a price that this many types meet, since any one of them may be sold out.
 const SPOT_TYPES: usize = 3;
-/// A type that is this close in size counts as meeting it.
+/// A type counts as meeting it if it has nearly as much room, and not many more CPUs.
 const NEARLY: f64 = 0.9;
+const OVERSIZE: f64 = 1.6;
+/// However dear its rivals, spot is counted a little below the same type on demand.
+const BELOW_ON_DEMAND: f64 = 0.95;
 
 pub struct Offer {
     pub item: Item,
@@ -47,7 +51,7 @@ impl Offers {
             }
         }
         if items.first().is_some_and(|&item| *shelf.offering(item).capacity_type == *SPOT) {
-            offers.discount_outliers();
+            offers.discount_outliers(shelf);
         }
         offers
     }
@@ -73,19 +77,24 @@ impl Offers {
         self.frontier().rev().any(|(_, offer)| amounts::fits(need, &offer.room))
     }
 
-    fn discount_outliers(&mut self) {
+    fn discount_outliers(&mut self, shelf: &Shelf) {
         for index in self.frontier.clone() {
-            let mut nearly: Amounts = self.all[index].room.iter().map(|&room| (room as f64 * NEARLY) as i64).collect();
-            nearly[amounts::PODS] = nearly[amounts::PODS].min(crate::pack::USUAL_PODS / 2);
-            let met = self.holding(&nearly).take(SPOT_TYPES).last().map_or(0.0, |(_, offer)| offer.price);
-            self.all[index].packing_price = met.max(self.all[index].price);
+            let own = &self.all[index];
+            let mut nearly: Amounts = own.room.iter().map(|&room| (room as f64 * NEARLY) as i64).collect();
+            nearly[PODS] = nearly[PODS].min(USUAL_PODS / 2);
+            let rivals =
+                self.holding(&nearly).filter(|(_, rival)| rival.room[CPU] as f64 <= own.room[CPU] as f64 * OVERSIZE);
+            let met = rivals.take(SPOT_TYPES).last().map_or(0.0, |(_, rival)| rival.price);
+            let on_demand = shelf.instance_type(own.item).offering(&shelf.offering(own.item).zone, ON_DEMAND);
+            let most = on_demand.map_or(f64::MAX, |offering| offering.price * BELOW_ON_DEMAND);
+            self.all[index].packing_price = met.min(most).max(own.price);
         }
     }
 }
 
 /// How many values of the key the items' types have between them, counted no further than is wanted.
 pub fn span(shelf: &Shelf, wanted: &MinValues, items: impl Iterator<Item = Item>) -> usize {
-    let column = shelf.column(tenon_model::labels::canonical(&wanted.key));
+    let column = shelf.column(labels::canonical(&wanted.key));
     let mut seen: Vec<&Text> = Vec::new();
     for value in
         items.flat_map(|item| shelf.siblings(item)).filter_map(|item| column.values[column.cells[item] as usize])

@@ -142,6 +142,15 @@ fn spot_nodes_are_not_sized_for_one_outlier() {
 }
 
 #[test]
+fn spot_is_bought_even_when_a_type_has_few_rivals_or_dear_ones() {
+    let dear_rivals = vec![machine("c2", 2, 4, 0.1), machine("x2", 2, 4, 0.9), machine("y2", 2, 4, 0.9)];
+    for mut pool in [only("c", "p"), selling(dear_rivals)] {
+        pool.requirements.0.retain(|requirement| *requirement.key != *CAPACITY_TYPE);
+        assert_eq!(values(&placed(&cluster([pool], [replicas("web", 1, spec("cpu=1"))])), CAPACITY_TYPE), ["spot"]);
+    }
+}
+
+#[test]
 fn a_claim_falls_back_across_types_zones_and_capacity_types() {
     let pool = Pool { requirements: Requirements::default(), ..pool("p") };
     let plan = placed(&cluster([pool], [replicas("web", 1, spec("cpu=1"))]));
