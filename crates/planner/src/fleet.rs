@@ -1,7 +1,7 @@
 //! The plan while it is being made: nodes, who is on them, and who still waits.
 
 use rustc_hash::FxHashMap;
-use tenon_model::{Node, NodeState};
+use tenon_model::{Node, NodeState, labels};
 
 use crate::headroom::Headroom;
 use crate::ledger::{Judge, Ledger, Place, Tally};
@@ -40,8 +40,8 @@ pub struct Fleet<'p> {
     pub waiting: Vec<u32>,
     pub ledger: Ledger<'p>,
     pub headroom: Headroom,
-    /// The pools' nodes, old and new, by zone.
-    pub zones: Tally,
+    /// Each pool's nodes, old and new, by zone.
+    zones: Vec<Tally>,
     vacant: Vec<HostId>,
 }
 
@@ -67,7 +67,7 @@ impl<'p> Fleet<'p> {
             waiting,
             ledger: Ledger::new(problem),
             headroom: Headroom::of(problem.snapshot),
-            zones: Tally::default(),
+            zones: vec![Tally::default(); problem.snapshot.pools.len()],
             vacant: Vec::new(),
         };
         let mut residents = FxHashMap::default();
@@ -86,9 +86,10 @@ impl<'p> Fleet<'p> {
                 let due = daemons_due(problem, node, site);
                 due.iter().for_each(|&daemon| amounts::add(&mut used, &problem.daemons[daemon].need, 1));
                 fleet.ledger.count_node(place, &due, 1);
-                let zone = node.pool.as_ref().and(node.label(tenon_model::labels::ZONE));
-                if let Some(zone) = zone.and_then(|zone| problem.values.get_index_of(zone)) {
-                    fleet.zones.add(zone as u32, 1);
+                let pool = problem.snapshot.pools.iter().position(|pool| Some(&pool.name) == node.pool.as_ref());
+                let zone = node.label(labels::ZONE).and_then(|zone| problem.values.get_index_of(zone));
+                if let Some((pool, zone)) = pool.zip(zone) {
+                    fleet.zones[pool].add(zone as u32, 1);
                 }
             }
             let free = amounts::left(&problem.dimensions.room(&node.allocatable, &node.attach_limits), &used);
@@ -99,6 +100,11 @@ impl<'p> Fleet<'p> {
 
     pub fn place(&self, host: HostId) -> Place {
         Place { site: self.hosts[host].site, host }
+    }
+
+    /// How many nodes the lane's pool has in the lane's zone.
+    pub fn nodes_in_zone(&self, lane: LaneId) -> u32 {
+        self.zones[self.problem.template_of(lane).pool_index].get(self.problem.lanes[lane].zone)
     }
 
     /// The new nodes.
@@ -196,7 +202,7 @@ impl<'p> Fleet<'p> {
         let lane = &problem.lanes[purchase.lane];
         self.ledger.count_node(self.place(host), &lane.daemons, change);
         self.headroom.charge(problem.template_of(purchase.lane), problem.offer(purchase).item, change);
-        self.zones.add(lane.zone, change);
+        self.zones[problem.template_of(purchase.lane).pool_index].add(lane.zone, change);
     }
 }
 

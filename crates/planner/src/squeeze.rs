@@ -97,7 +97,7 @@ impl<'p> Fleet<'p> {
         }
         let mut ways: Vec<Way> = lanes.iter().filter_map(|&lane| self.new_node(class, lane, judge)).collect();
         ways.extend(planned.into_iter().filter_map(|(host, held)| self.enlarged(class, host, held, judge)));
-        let crowding = |way: &Way| (way.host.is_none(), self.zones.get(problem.lanes[way.purchase.lane].zone));
+        let crowding = |way: &Way| (way.host.is_none(), self.nodes_in_zone(way.purchase.lane));
         ways.sort_by(|a, b| a.compare(b).then_with(|| crowding(a).cmp(&crowding(b))));
         let harmless = |way: &Way| {
             way.host.is_some() || order.as_ref().is_none_or(|order| order.survives(self, way.purchase.lane))

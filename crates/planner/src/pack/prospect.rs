@@ -45,11 +45,14 @@ impl Round<'_> {
         let home_premiums: Vec<f64> = self.market.homes.iter().map(|home| best / best_of(&home.lanes)).collect();
 
         let home = &self.market.homes[seed.home].lanes;
-        let nodes_in_zone = |lane: LaneId| f64::from(fleet.zones.get(problem.lanes[lane].zone));
-        let fewest = home.iter().map(|&lane| nodes_in_zone(lane)).fold(f64::MAX, f64::min);
+        let pool = |lane: LaneId| problem.template_of(lane).pool_index;
+        let mut fewest = vec![u32::MAX; problem.snapshot.pools.len()];
+        home.iter().for_each(|&lane| fewest[pool(lane)] = fewest[pool(lane)].min(fleet.nodes_in_zone(lane)));
         // Only the nodes that move pay a premium, so it may be twice what the fleet can afford.
-        let handicap =
-            |lane: LaneId| 1.0 + 2.0 * TOLERANCE * (nodes_in_zone(lane) - fewest) / (nodes_in_zone(lane) + 4.0);
+        let handicap = |lane: LaneId| {
+            let nodes = fleet.nodes_in_zone(lane);
+            1.0 + 2.0 * TOLERANCE * f64::from(nodes - fewest[pool(lane)]) / f64::from(nodes + 2)
+        };
         let mut lanes: Vec<(LaneId, f64)> = home.iter().map(|&lane| (lane, handicap(lane))).collect();
         lanes.sort_by(|a, b| (yields[b.0] / b.1).total_cmp(&(yields[a.0] / a.1)));
 

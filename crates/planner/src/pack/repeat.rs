@@ -27,7 +27,7 @@ impl Fleet<'_> {
             .filter_map(|(lane, offer)| Some(Purchase { lane: lane as usize, offer: offer? as usize }))
             .filter(as_good)
             .collect();
-        purchases.sort_by_key(|purchase| self.zones.get(problem.lanes[purchase.lane].zone));
+        purchases.sort_by_key(|purchase| self.nodes_in_zone(purchase.lane));
         purchases.into_iter().find_map(|purchase| {
             let host = self.buy(purchase, &[]);
             for &(class, count) in tenants {

@@ -121,6 +121,20 @@ fn equal_prices_leave_the_zones_balanced() {
 }
 
 #[test]
+fn a_zone_that_is_a_little_cheaper_does_not_get_every_node_and_one_that_is_much_cheaper_does() {
+    let zones = |discount: f64| {
+        let mut only = machine("c8", 8, 16, 0.3);
+        only.offerings
+            .iter_mut()
+            .filter(|offering| *offering.zone == *"b")
+            .for_each(|offering| offering.price *= discount);
+        by_zone(&placed(&cluster([selling(vec![only])], [replicas("web", 240, spec("cpu=1"))])), "web")
+    };
+    assert!(zones(0.985).iter().all(|pods| *pods >= 32), "{:?}", zones(0.985));
+    assert_eq!(zones(0.9), [0, 240, 0]);
+}
+
+#[test]
 fn no_node_takes_most_of_a_workload_when_the_same_nodes_could_share_it() {
     let pods = ["ant", "bee", "cat", "dog"].map(|app| replicas(app, 4, spec("cpu=1")));
     let plan = placed(&cluster([selling(vec![machine("c8", 8, 16, 0.3)])], pods));
