@@ -5,6 +5,7 @@ mod brute_force;
 mod build;
 mod checker;
 mod economy;
+mod open_keys;
 mod properties;
 mod random;
 mod reasons;
