@@ -13,6 +13,9 @@ pub(super) const LEGACY_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 pub(super) const LEGACY_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default-class";
 pub(super) const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
+const PLACE_KEYS: [&str; 4] =
+    [ZONE, REGION, "failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region"];
+
 // The drivers that in-tree disks have been handed to.
 const EBS_DRIVER: &str = "ebs.csi.aws.com";
 const GCE_DRIVER: &str = "pd.csi.storage.gke.io";
@@ -126,7 +129,10 @@ impl PersistentVolume {
     pub(super) fn reach(&self) -> impl Iterator<Item = AnyOf> {
         let places = self.metadata.labels.iter().flatten().filter_map(|(key, value)| {
             let key = Some(labels::canonical(key)).filter(|key| [ZONE, REGION].contains(key))?;
-            Some(AnyOf(vec![Requirements(vec![Requirement::new(key, Operator::In, value.split("__"))])]))
+            let within = Requirements(vec![Requirement::new(key, Operator::In, value.split("__"))]);
+            // It lets through a node that has none of these labels.
+            let nowhere = PLACE_KEYS.map(|key| Requirement::new::<Text>(key, Operator::DoesNotExist, []));
+            Some(AnyOf(vec![within, Requirements(nowhere.into())]))
         });
         self.spec.node_affinity.required.iter().map(NodeSelector::to_model).chain(places)
     }

@@ -82,7 +82,6 @@ fn volumes_confine_a_pod_and_count_once_against_their_driver() {
         (vec![claim("bound"), claim("bound"), "{emptyDir: {}}".into()], "zone=a", ebs, 1),
         (vec![claim("bound"), claim("new")], "zone=a; zone=b or zone=c", ebs, 2),
         (vec![claim("chosen")], "zone=b or zone=c; (node name)=n1", ebs, 1),
-        (vec![claim("old")], "topology.kubernetes.io/zone in (a, b)", "pd.csi.storage.gke.io", 1),
         (vec![ephemeral("made")], "zone=a", ebs, 1),
         (vec![ephemeral("due")], "zone=b or zone=c", ebs, 1),
     ] {
@@ -90,6 +89,15 @@ fn volumes_confine_a_pod_and_count_once_against_their_driver() {
         assert_eq!(spec.volume_reach.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "), reach);
         assert_eq!((spec.attachments, &*blocked), ([(driver.into(), count)].into(), ""), "{volumes:?}");
     }
+}
+
+#[test]
+fn a_volumes_zone_label_rules_out_only_nodes_that_say_where_they_are() {
+    let (spec, _) = resolve(&format!("spec: {{volumes: [{}]}}", claim("old")));
+    let reaches = |key: &str, value| spec.volume_reach[0].matches_with(|asked| (asked == key).then_some(value));
+    assert!(reaches("topology.kubernetes.io/zone", "b") && reaches("rack", "1"));
+    assert!(!reaches("topology.kubernetes.io/zone", "c") && !reaches("topology.kubernetes.io/region", "north"));
+    assert_eq!(spec.attachments, [("pd.csi.storage.gke.io".into(), 1)].into());
 }
 
 #[test]
