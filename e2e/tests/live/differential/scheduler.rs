@@ -83,6 +83,11 @@ impl Scheduler {
         stream::iter(manifests).map(Ok).try_for_each_concurrent(CONCURRENT_REQUESTS, create).await
     }
 
+    pub async fn delete(&mut self, manifest: &Value) -> Result<()> {
+        self.behind = true;
+        self.plane.api.delete(&manifest.clone().into()).await.map(drop)
+    }
+
     /// Removes all but the fixtures.
     pub async fn clear(&mut self) -> Result<()> {
         self.behind = true;

@@ -134,22 +134,17 @@ impl Trial<'_> {
     }
 
     async fn offer_room(&mut self, unplaced: &[&Value], machines: &[&Machine]) -> Result<()> {
+        // Under `minValues`, one more pod may leave a planned node's claim with too few types to choose from.
+        let may_fill = |machine: &Machine| {
+            let pools =
+                self.scenario.pools.iter().filter(|pool| pool["metadata"]["name"] == machine.labels()[NODE_POOL]);
+            pools.flat_map(requirements_of).all(|each| each["minValues"].is_null())
+        };
         for entry in unplaced {
             let (pod, reason) = (text(&entry["pod"]), text(&entry["reason"]).into());
             let verdict = self.scheduler.judge(&self.scenario.pending[pod], None).await?;
             self.tally.unplaced += 1;
-            // One more pod may leave a planned node's claim with too few types to choose from.
-            let is_excused = |machine: &Machine| {
-                POLICIES.contains(&rule_against(entry, machine))
-                    && self
-                        .scenario
-                        .pools
-                        .iter()
-                        .filter(|pool| pool["metadata"]["name"] == machine.labels()[NODE_POOL])
-                        .flat_map(requirements_of)
-                        .any(|each| !each["minValues"].is_null())
-            };
-            if let Some(machine) = machines.iter().find(|own| verdict.passes.contains(own.name()) && !is_excused(own)) {
+            if let Some(machine) = machines.iter().find(|own| verdict.passes.contains(own.name()) && may_fill(own)) {
                 return Err(Disagreement::HasRoom { pod: pod.into(), node: machine.name().into(), reason }.into());
             }
         }
@@ -183,17 +178,34 @@ impl Trial<'_> {
                 && !listed.any(|each| items(&each["values"]).contains(level))
                 && open.iter().all(|other| other.labels()[LEVEL] != *level)
         };
+        let mut suspects = Vec::new();
         for entry in unplaced {
-            let (pod, reason) = (text(&entry["pod"]), text(&entry["reason"]).into());
-            let verdict = self.scheduler.judge(&pending[pod], None).await?;
+            let verdict = self.scheduler.judge(&pending[text(&entry["pod"])], None).await?;
             let is_excused = |machine: &Machine| {
                 let rule = rule_against(entry, machine);
                 POLICIES.contains(&rule) || ["spread", "anti-affinity"].contains(&rule) && is_made_up(machine)
             };
-            if let Some(machine) = machines.iter().find(|new| verdict.passes.contains(new.name()) && !is_excused(new)) {
+            let hits = machines.iter().filter(|new| verdict.passes.contains(new.name()) && !is_excused(new));
+            suspects.extend(hits.map(|machine| (*entry, machine)));
+        }
+        if !suspects.is_empty() {
+            for machine in &machines {
+                self.scheduler.delete(&machine.node).await?;
+            }
+        }
+        self.offer_alone(&suspects).await
+    }
+
+    /// A pod may have passed on one further node only thanks to a DaemonSet's pod on another.
+    async fn offer_alone(&mut self, suspects: &[(&Value, &Machine)]) -> Result<()> {
+        for (entry, machine) in suspects {
+            let (pod, reason) = (text(&entry["pod"]), text(&entry["reason"]).into());
+            self.scheduler.create(std::slice::from_ref(&machine.node)).await?;
+            if self.scheduler.judge(&self.scenario.pending[pod], None).await?.passes.contains(machine.name()) {
                 let labels = machine.labels().to_string();
                 return Err(Disagreement::CouldLaunch { pod: pod.into(), labels, reason }.into());
             }
+            self.scheduler.delete(&machine.node).await?;
         }
         Ok(())
     }
