@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::resources::describe;
+use crate::resources::{EPHEMERAL_STORAGE, describe};
 use crate::{Excess, HostPort, Quantity, Taint, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +34,10 @@ pub enum Obstacle {
     Selector {
         wanted: String,
         offered: Option<Vec<Text>>,
+    },
+    /// The key of one of the pod's spreads or affinity terms, which the pool's nodes lack.
+    TopologyKey {
+        key: Text,
     },
     Volume {
         wanted: String,
@@ -90,6 +94,7 @@ impl Obstacle {
             Self::NothingOffered { .. } => "nothing-offered",
             Self::Taint(_) => "taint",
             Self::Selector { .. } => "selector",
+            Self::TopologyKey { .. } => "topology-key",
             Self::Volume { .. } => "volume",
             Self::TooSmall { .. } => "resources",
             Self::AttachLimit { .. } => "attach-limit",
@@ -111,8 +116,12 @@ impl Obstacle {
             Self::NothingOffered { .. } => "widen the pool's requirements, or exclude fewer types".into(),
             Self::Taint(taint) => format!("tolerate {taint}"),
             Self::Selector { .. } => "loosen the pod's selector, or let the pool provide that label".into(),
+            Self::TopologyKey { .. } => "correct the topologyKey, or let the pool provide that label".into(),
             Self::Volume { .. } => "let the pool launch where the volume is".into(),
             Self::TooSmall { resource, free, .. } if free.milli() <= 0 => format!("allow types that have {resource}"),
+            Self::TooSmall { resource, .. } if **resource == *EPHEMERAL_STORAGE => {
+                format!("ask for less {resource}, or give the node class a larger disk")
+            }
             Self::TooSmall { resource, .. } => format!("ask for less {resource}, or allow larger types"),
             Self::AttachLimit { .. } => "mount fewer volumes, or allow types that attach more".into(),
             Self::HostPort { .. } => "use another host port, or keep the DaemonSet off this pool".into(),
@@ -120,7 +129,7 @@ impl Obstacle {
             Self::Spread { key, .. } => format!("let the pool launch in the emptiest {key}, or loosen the spread"),
             Self::Affinity { .. } => "start the pods that it must join, or let the pool launch beside them".into(),
             Self::AntiAffinity { key } => format!("allow more values of {key}, or make the anti-affinity preferred"),
-            Self::MinValues { .. } => "lower minValues, or allow more types".into(),
+            Self::MinValues { .. } => "lower minValues, allow more types, or let the pod run on more of them".into(),
             Self::Limit { all_pools: true, .. } => "raise limits in Tenon's configuration".into(),
             Self::Limit { .. } => "raise the pool's spec.limits".into(),
             Self::Conflict => "loosen the spread or affinity of the pods that select this one".into(),
@@ -142,19 +151,25 @@ impl fmt::Display for Obstacle {
             Self::NothingOffered { requirement: None } => write!(f, "the catalog has no type for this pool"),
             Self::NothingOffered { requirement: Some(rule) } => write!(f, "no type meets the pool's own {rule}"),
             Self::Taint(taint) => write!(f, "the pod does not tolerate {taint}"),
-            Self::Selector { wanted, offered: None } => write!(f, "no allowed type has {wanted}"),
+            Self::Selector { wanted, offered: None } => {
+                write!(f, "no allowed type meets the pod's node affinity: {wanted}")
+            }
             Self::Selector { wanted, offered: Some(values) } if values.is_empty() => {
                 write!(f, "the pod needs {wanted}; the pool's nodes do not have that label")
             }
             Self::Selector { wanted, offered: Some(values) } => {
                 write!(f, "the pod needs {wanted}; the pool offers {}", listed(values.iter(), 6, ", "))
             }
+            Self::TopologyKey { key } => write!(f, "the pool's nodes lack the label {key}, a topologyKey of the pod"),
             Self::Volume { wanted } => write!(f, "a volume of the pod needs {wanted}, which the pool does not offer"),
             Self::TooSmall { resource, wanted, free, .. } if free.milli() <= 0 => {
                 write!(f, "no allowed type has any {resource} free; the pod asks for {}", describe(resource, *wanted))
             }
             Self::TooSmall { resource, wanted, free, instance_type } => {
                 let (free, wanted) = (describe(resource, *free), describe(resource, *wanted));
+                if **resource == *EPHEMERAL_STORAGE {
+                    return write!(f, "no allowed type has more than {free} free; the pod asks for {wanted}");
+                }
                 write!(f, "the largest allowed type, {instance_type}, has {free} free; the pod asks for {wanted}")
             }
             Self::AttachLimit { driver, wanted, most } => {

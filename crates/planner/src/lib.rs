@@ -17,6 +17,8 @@ mod provision;
 mod quota;
 mod report;
 mod scatter;
+mod serve;
+mod sharing;
 mod spare;
 mod squeeze;
 mod substitutes;

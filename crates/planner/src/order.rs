@@ -10,7 +10,6 @@ use crate::fleet::{Fleet, HostId, Purchase};
 use crate::ledger::{Judge, Ledger, Place};
 use crate::problem::SiteId;
 use crate::problem::classes::ClassId;
-use crate::problem::groups::Key;
 use crate::problem::lanes::LaneId;
 
 /// Pods of a cohort's plain class that go to a host, one after the other.
@@ -32,6 +31,7 @@ struct Replay<'f, 'p> {
 /// The hosts at which a class has pods left, by site: hosts of one site are admitted or refused together.
 type Queues = IndexMap<SiteId, VecDeque<HostId>, FxBuildHasher>;
 
+#[derive(Clone)]
 pub struct Order<'p> {
     /// What kube-scheduler binds to open nodes before any new node exists, and the ledger after that.
     settled: Vec<Step>,
@@ -213,8 +213,7 @@ impl Replay<'_, '_> {
     /// Admits pods at one host of each site. Returns whether any was admitted.
     fn sweep(&mut self, class: ClassId, queues: &mut Queues) -> bool {
         let rules = &self.fleet.problem.classes[class];
-        let groups = &self.fleet.problem.groups.all;
-        let hosts_differ = rules.watches().any(|group| groups[group].key == Key::Host);
+        let hosts_differ = rules.watches().any(|group| self.fleet.problem.is_by_host(group));
         let mut admitted = false;
         queues.retain(|_, hosts| {
             for _ in 0..hosts.len() {

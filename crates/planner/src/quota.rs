@@ -11,7 +11,6 @@ use crate::fleet::Fleet;
 use crate::ledger::Tally;
 use crate::problem::SiteId;
 use crate::problem::classes::{ClassId, SpreadRule};
-use crate::problem::groups::Key;
 
 #[derive(Clone)]
 pub struct Quota {
@@ -63,7 +62,7 @@ impl Fleet<'_> {
             // A preference must not narrow the domains, or it would defeat a required spread.
             let plain = problem.cohort_of(id).plain;
             let groups = class.rules.spreads.iter().map(|rule| rule.group);
-            let groups = groups.filter(|&group| class.counts_in(group) && problem.groups.all[group].key != Key::Host);
+            let groups = groups.filter(|&group| class.counts_in(group) && !problem.is_by_host(group));
             for group in groups.collect::<BTreeSet<_>>() {
                 let offered = problem.lanes.iter().filter(|lane| {
                     problem.admits(lane.site, plain) && lane.offers.holding(&class.need).next().is_some()

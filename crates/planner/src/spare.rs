@@ -39,7 +39,7 @@ pub fn bookings(problem: &Problem) -> Vec<Booking> {
 pub fn in_order_of_claim(problem: &Problem, classes: &mut [ClassId]) {
     classes.sort_by_key(|&class| {
         let independent = problem.classes[class].is_independent();
-        (Reverse(problem.cohort_of(class).sample.spec.priority), Reverse(&problem.classes[class].need), independent)
+        (Reverse(problem.priority(class)), Reverse(&problem.classes[class].need), independent)
     });
 }
 

@@ -20,7 +20,7 @@ fn progress(obstacle: &Obstacle) -> u8 {
     match obstacle {
         Obstacle::Unusable(_) | Obstacle::NothingOffered { .. } => 2,
         Obstacle::Taint(_) => 0,
-        Obstacle::Selector { .. } => 1,
+        Obstacle::Selector { .. } | Obstacle::TopologyKey { .. } => 1,
         Obstacle::Volume { .. } => 3,
         Obstacle::TooSmall { .. } | Obstacle::AttachLimit { .. } => 4,
         Obstacle::HostPort { .. } => 5,
@@ -221,20 +221,25 @@ fn filtered_out(template: &Template, filter: &Filter, spec: &PodSpec) -> Obstacl
             filter.clauses.iter().for_each(|clause| template.keep_matching(&mut tainted, clause));
             let taint =
                 template.pool.spot_taints.iter().find(|taint| filter.minds(taint)).filter(|_| !tainted.is_clear());
-            return taint.map_or_else(|| unmet(template, before, clause), |taint| Obstacle::Taint(taint.clone()));
+            return taint.map_or_else(|| unmet(template, before, clause, spec), |taint| Obstacle::Taint(taint.clone()));
         }
     }
     Obstacle::Conflict
 }
 
 /// Names the requirement of a lone term that removes the last of `items`, with what they offer instead.
-fn unmet(template: &Template, mut items: FixedBitSet, clause: &AnyOf) -> Obstacle {
+fn unmet(template: &Template, mut items: FixedBitSet, clause: &AnyOf, spec: &PodSpec) -> Obstacle {
     if let [term] = &clause.0[..] {
         for requirement in term.iter() {
             let before = items.clone();
             template.keep_meeting(&mut items, requirement);
             if items.is_clear() {
                 let key = &requirement.key;
+                let mut topology_keys =
+                    spec.spreads.iter().map(|each| &each.key).chain(spec.affinity.iter().map(|each| &each.key));
+                if requirement.values.is_empty() && topology_keys.any(|topology| topology == key) {
+                    return Obstacle::TopologyKey { key: key.clone() };
+                }
                 let mut offered: BTreeSet<Text> =
                     before.ones().filter_map(|item| template.label(item, key).cloned()).collect();
                 let listed =

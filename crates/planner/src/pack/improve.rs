@@ -10,6 +10,7 @@ use super::style::Style;
 use super::{Packer, TOLERANCE};
 use crate::fleet::{Fleet, HostId, Purchase, Tenants};
 use crate::problem::classes::ClassId;
+use crate::problem::groups::GroupId;
 
 /// Waste below this share of the cost is not worth looking for.
 const NEGLIGIBLE: f64 = 0.005;
@@ -37,14 +38,25 @@ fn cost(fleet: &Fleet, host: HostId) -> f64 {
     if crowded { price * (1.0 + TOLERANCE) } else { price }
 }
 
+/// The zones and the like in which these hosts' pods may have been joined by others, and so must stay represented.
+fn footholds(fleet: &Fleet, hosts: &[HostId]) -> Vec<(GroupId, u32)> {
+    let problem = fleet.problem;
+    let of_host = |&host: &HostId| {
+        let groups = fleet.hosts[host].tenants.iter().flat_map(|&(class, _)| problem.bonds(class));
+        let shared = groups.filter(|&group| !problem.is_by_host(group));
+        shared.filter_map(move |group| Some((group, problem.domain_in(group, fleet.hosts[host].site, host)?)))
+    };
+    hosts.iter().flat_map(of_host).collect()
+}
+
 impl Packer<'_> {
     /// Spends up to `effort` more work on these hosts.
     pub(super) fn improve(&mut self, fleet: &mut Fleet, hosts: Vec<HostId>, effort: usize) {
         let problem = fleet.problem;
         let mut patterns = Patterns::default();
         for host in hosts {
-            // Pods that others have joined must stay where they are.
-            if fleet.hosts[host].tenants.iter().all(|&(class, _)| problem.bonds(class).next().is_none()) {
+            // Pods that must share a node stay as they are.
+            if fleet.hosts[host].tenants.iter().all(|&(class, _)| problem.hosts_joined(class).next().is_none()) {
                 self.file(fleet, &mut patterns, host);
             }
         }
@@ -115,11 +127,13 @@ impl Packer<'_> {
         }
         let old: Vec<HostId> = drawn.iter().filter_map(|&index| patterns[index].hosts.pop()).collect();
         let budget: f64 = old.iter().map(|&host| cost(fleet, host)).sum();
+        let footholds = footholds(fleet, &old);
         let before: Vec<(Purchase, Tenants)> =
             old.iter().filter_map(|&host| Some((fleet.hosts[host].purchase?, fleet.cancel(host)))).collect();
         let new = rebuy(self, fleet, budget);
         let spent: f64 = new.iter().map(|&host| cost(fleet, host)).sum();
-        let complete = before.iter().flat_map(|(_, tenants)| tenants).all(|&(class, _)| fleet.waiting[class] == 0);
+        let complete = before.iter().flat_map(|(_, tenants)| tenants).all(|&(class, _)| fleet.waiting[class] == 0)
+            && footholds.iter().all(|&(group, domain)| fleet.ledger.pods[group].get(domain) > 0);
         let saved = spent < budget * (1.0 - HAIR);
         // An equal result is kept too: it changes what later attempts start from.
         if complete && (saved || spent <= budget * (1.0 + HAIR) && new.len() <= old.len()) {

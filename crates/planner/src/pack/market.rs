@@ -11,7 +11,6 @@ use crate::fleet::Fleet;
 use crate::problem::Problem;
 use crate::problem::amounts::{Amounts, PODS};
 use crate::problem::classes::ClassId;
-use crate::problem::groups::Key;
 use crate::problem::lanes::LaneId;
 
 /// A class, as a market sees it.
@@ -140,11 +139,7 @@ fn home(problem: &Problem, class: ClassId, tier: &[LaneId]) -> Option<Home> {
     home
 }
 
-fn buyer(problem: &Problem, id: ClassId, home: usize) -> Buyer {
-    let class = &problem.classes[id];
-    let on_host = |group: usize| problem.groups.all[group].key == Key::Host;
-    let repels = class.rules.avoids.iter().filter(|&&group| class.counts_in(group)).map(|_| 1);
-    let spreads = class.rules.spreads.iter().filter(|rule| on_host(rule.group) && class.counts_in(rule.group));
-    let per_node = repels.chain(spreads.map(|rule| rule.max_skew.max(1))).min().unwrap_or(u32::MAX);
-    Buyer { class: id, home, per_node, tied: class.watches().any(|group| !on_host(group)) }
+fn buyer(problem: &Problem, class: ClassId, home: usize) -> Buyer {
+    let tied = problem.classes[class].watches().any(|group| !problem.is_by_host(group));
+    Buyer { class, home, per_node: problem.most_per_node(class), tied }
 }

@@ -63,7 +63,7 @@ pub struct Problem<'a> {
     pub lanes: Vec<Lane>,
     /// By template.
     pub lanes_of: Vec<Range<LaneId>>,
-    /// Groups that some pod must be near.
+    /// Groups that some pending pod must be near, and that some pending pod is in.
     pub joined: FixedBitSet,
 }
 
@@ -80,7 +80,9 @@ impl<'a> Problem<'a> {
         let daemons = snapshot.daemons.iter().map(daemon).collect();
         let Demand { dimensions, filters, groups, cohorts, classes } = demand;
         let demanded = classes.iter().map(|class| class.rules.filter).collect();
-        let joined = classes.iter().flat_map(|class| class.rules.joins.iter().flatten().copied()).collect();
+        let mut joined: FixedBitSet =
+            classes.iter().flat_map(|class| class.rules.joins.iter().flatten().copied()).collect();
+        joined.intersect_with(&classes.iter().flat_map(|class| class.counts_in.iter().copied()).collect());
         let (values, sites, node_sites, lanes, lanes_of) = Default::default();
         let mut problem = Self {
             snapshot,
@@ -137,11 +139,33 @@ impl<'a> Problem<'a> {
         self.domain(group.key, group.scope().map(|scope| self.groups.scopes[scope].filter), site, host)
     }
 
-    /// The groups in which the class must join others, or others must join it.
+    pub fn priority(&self, class: ClassId) -> i32 {
+        self.cohort_of(class).sample.spec.priority
+    }
+
+    /// The groups in which the class must join other pending pods, or they must join it.
     pub fn bonds(&self, class: ClassId) -> impl Iterator<Item = GroupId> {
         let class = &self.classes[class];
-        let joined = class.counts_in.iter().filter(|&&group| self.joined.contains(group));
-        class.rules.joins.iter().flatten().chain(joined).copied()
+        class.rules.joins.iter().flatten().chain(&class.counts_in).copied().filter(|&group| self.joined.contains(group))
+    }
+
+    /// The groups of pending pods with which the class must share a node.
+    pub fn hosts_joined(&self, class: ClassId) -> impl Iterator<Item = GroupId> {
+        let groups = self.classes[class].rules.joins.iter().flatten().copied();
+        groups.filter(|&group| self.joined.contains(group) && self.is_by_host(group))
+    }
+
+    pub fn is_by_host(&self, group: GroupId) -> bool {
+        self.groups.all[group].key == Key::Host
+    }
+
+    /// The most pods of the class that one new node can take, by their own rules.
+    pub fn most_per_node(&self, class: ClassId) -> u32 {
+        let class = &self.classes[class];
+        let repels = class.rules.avoids.iter().filter(|&&group| class.counts_in(group)).map(|_| 1);
+        let spreads =
+            class.rules.spreads.iter().filter(|rule| self.is_by_host(rule.group) && class.counts_in(rule.group));
+        repels.chain(spreads.map(|rule| rule.max_skew.max(1))).min().unwrap_or(u32::MAX)
     }
 
     fn intern_value(&mut self, value: &str) -> u32 {

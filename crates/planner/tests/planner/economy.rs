@@ -1,6 +1,6 @@
 //! Weights, limits, and what keeps a cheap fleet from being a reckless one.
 
-use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
+use tenon_model::labels::{CAPACITY_TYPE, HOSTNAME, NODE_POOL, ZONE};
 use tenon_model::*;
 
 use crate::build::*;
@@ -81,6 +81,60 @@ fn priority_decides_who_gets_the_last_of_a_limit() {
 }
 
 #[test]
+fn preferences_give_way_when_they_would_use_up_a_limit() {
+    let mut spec = spec("cpu=500m");
+    spec.preferences.anti_affinity.push(Weighted { weight: 1, term: term(HOSTNAME, "web") });
+    let mut snapshot = cluster([Pool { limits: cpu_limit(16), ..pool("p") }], [replicas("web", 20, spec)]);
+    snapshot.daemons.push(daemon("agent", crate::build::spec("cpu=1200m")));
+    placed(&snapshot);
+}
+
+#[test]
+fn a_limit_is_shared_among_the_zones_of_a_spread() {
+    let spec = PodSpec { spreads: vec![spread(ZONE, "web")], ..spec("cpu=1") };
+    let plan = planned(&cluster([Pool { limits: cpu_limit(48), ..pool("p") }], [replicas("web", 300, spec)]));
+    assert_eq!(by_zone(&plan, "web"), [16; 3]);
+}
+
+#[test]
+fn a_host_spread_at_a_limit_gets_fewer_and_larger_nodes() {
+    let spec = PodSpec { spreads: vec![spread(ZONE, "web"), spread(HOSTNAME, "web")], ..spec("cpu=500m") };
+    let mut snapshot = cluster([Pool { limits: cpu_limit(96), ..pool("p") }], [replicas("web", 120, spec)]);
+    snapshot.daemons.push(daemon("agent", crate::build::spec("cpu=1200m")));
+    placed(&snapshot);
+}
+
+#[test]
+fn pods_that_share_hosts_take_several_ordinary_nodes_before_a_special_one() {
+    let mut types = machines();
+    types.push(InstanceType { specialty: Specialty::Metal, ..machine("x128", 128, 512, 20.0) });
+    let joiner = PodSpec { affinity: vec![term(HOSTNAME, "cache")], ..spec("cpu=1") };
+    let plan =
+        placed(&cluster([selling(types.clone())], [replicas("cache", 3, spec("cpu=1")), replicas("web", 80, joiner)]));
+    assert_eq!(values(&plan, "family"), ["c"; 3]);
+
+    let mut fond = spec("cpu=1");
+    fond.preferences.affinity.push(Weighted { weight: 1, term: term(HOSTNAME, "web") });
+    let plan = placed(&cluster([selling(types)], [replicas("web", 80, fond)]));
+    assert!(values(&plan, "family").iter().all(|family| family == "c"));
+}
+
+#[test]
+fn one_pod_that_joins_a_workload_does_not_change_how_the_rest_is_packed() {
+    let cost = |affinity| {
+        let mut snapshot = cluster(
+            [pool("p")],
+            [replicas("web", 300, spec("cpu=1")), replicas("probe", 1, PodSpec { affinity, ..spec("cpu=100m") })],
+        );
+        snapshot.daemons.push(daemon("agent", spec("cpu=500m")));
+        placed(&snapshot).hourly_cost()
+    };
+    for joined in ["web", "agent"] {
+        assert!(cost(vec![term(HOSTNAME, joined)]) < cost(vec![]) * 1.02, "{joined}");
+    }
+}
+
+#[test]
 fn special_types_are_for_pods_that_need_them() {
     let mut gpu = InstanceType { specialty: Specialty::Accelerated, ..machine("g8", 8, 32, 0.02) };
     gpu.allocatable.set(GPU, Quantity::from_units(1));
@@ -100,7 +154,10 @@ fn a_burstable_type_serves_a_light_load_and_is_not_multiplied() {
         machine("c8", 8, 16, 0.32),
     ]);
     assert_eq!(types(&placed(&cluster([pool.clone()], [replicas("idle", 2, spec("cpu=100m"))]))), ["t2"]);
-    assert_eq!(types(&placed(&cluster([pool], [replicas("busy", 8, spec("cpu=1"))]))), ["c8"]);
+    assert_eq!(types(&placed(&cluster([pool.clone()], [replicas("busy", 8, spec("cpu=1"))]))), ["c8"]);
+    let doubled_up = PodSpec { spreads: vec![spread(HOSTNAME, "web")], ..spec("cpu=300m") };
+    let one_node = Pool { limits: Limits { nodes: Some(1), ..Limits::default() }, ..pool };
+    assert_eq!(types(&placed(&cluster([one_node], [replicas("web", 5, doubled_up)]))), ["c8"]);
 }
 
 #[test]

@@ -84,6 +84,8 @@ fn rules_about_other_pods_are_named() {
     );
     let wide = PodSpec { spreads: vec![Spread { min_domains: 4, ..spread(ZONE, "web") }], ..small() };
     assert!(why_in(pool("p"), 4, wide).ends_with("a skew above 1 (a has 1, b has 1, c has 1; minDomains is 4)"));
+    let racked = PodSpec { spreads: vec![spread("rack", "web")], ..small() };
+    assert_eq!(why_in(pool("p"), 1, racked), "the pool's nodes lack the label rack, a topologyKey of the pod");
     let listener = || PodSpec { host_ports: vec![port(80)], ..small() };
     let snapshot = Snapshot {
         daemons: vec![daemon("proxy", listener())],

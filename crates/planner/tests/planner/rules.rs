@@ -180,6 +180,7 @@ fn each_web_pod_joins_a_cache_on_its_own_node() {
         [replicas("web", 3, web), replicas("cache", 3, cache), replicas("bulk", 90, small())],
     ));
     assert!(plan.launches.iter().all(|launch| count(launch, "web") == count(launch, "cache")));
+    assert_eq!(by_zone(&plan, "cache"), [1; 3]);
 }
 
 #[test]
