@@ -16,8 +16,12 @@ impl Fleet<'_> {
         for (position, &host) in hosts.iter().enumerate() {
             for (class, _) in self.hosts[host].tenants.clone() {
                 let others = hosts.iter().cycle().skip(position + 1).take((hosts.len() - 1).min(MOST_TRIED));
+                let cohort = problem.cohort_of(class);
+                let is_crowded = |fleet: &Self| cohort.replicas > 1 && fleet.replicas(class, host) > cohort.half();
                 for &other in others {
-                    while self.replicas(class, host) > problem.cohort_of(class).half && self.trade(class, host, other) {
+                    while is_crowded(self) && self.trade(class, host, other) {}
+                    if !is_crowded(self) {
+                        break;
                     }
                 }
             }
@@ -36,7 +40,7 @@ impl Fleet<'_> {
     }
 
     fn welcomes(&self, class: ClassId, host: HostId) -> bool {
-        self.problem.bonds(class).next().is_none() && self.replicas(class, host) < self.problem.cohort_of(class).half
+        self.problem.bonds(class).next().is_none() && self.replicas(class, host) < self.problem.cohort_of(class).half()
     }
 
     /// Moves one pod of the class to `to`, alone or for one pod of another workload.

@@ -121,7 +121,7 @@ impl Fleet<'_> {
             .collect();
         hosts.sort_by_cached_key(|&host| amounts::times(need, &self.hosts[host].free));
         // No host gets more than half of the workload while another has room.
-        let mut each = problem.cohort_of(class).half;
+        let mut each = problem.cohort_of(class).half();
         while left > 0 && !hosts.is_empty() {
             let before = left;
             for &host in &hosts {

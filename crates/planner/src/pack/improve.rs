@@ -33,7 +33,7 @@ type Patterns = IndexMap<PatternKey, Pattern, FxBuildHasher>;
 /// A node that holds more than half of a workload is worth avoiding at a small price.
 fn cost(fleet: &Fleet, host: HostId) -> f64 {
     let (problem, host) = (fleet.problem, &fleet.hosts[host]);
-    let crowded = host.tenants.iter().any(|&(class, count)| count > problem.cohort_of(class).half);
+    let crowded = host.tenants.iter().any(|&(class, count)| count > problem.cohort_of(class).half());
     let price = host.purchase.map_or(0.0, |purchase| problem.offer(purchase).packing_price);
     if crowded { price * (1.0 + TOLERANCE) } else { price }
 }

@@ -117,7 +117,7 @@ impl Round<'_> {
                 + self.style.noise * rng.f32()
                 + if buyer.per_node < waiting { APART_FAVOUR } else { 0.0 }
                 + if confined { CONFINED_FAVOUR + (premium - 1.0).min(1.0) as f32 } else { 0.0 };
-            let (half, nodes_needed) = (most.min(problem.cohort_of(buyer.class).half), buyer.nodes_needed(fleet));
+            let (half, nodes_needed) = (most.min(problem.cohort_of(buyer.class).half()), buyer.nodes_needed(fleet));
             prospect.candidates.push(Candidate {
                 id: buyer.class,
                 class,

@@ -23,8 +23,15 @@ pub struct Cohort<'a> {
     pub wishful: ClassId,
     pub plain: ClassId,
     pub workload: usize,
+    /// The pending pods of its workload, or 0 if it has none.
+    pub replicas: u32,
+}
+
+impl Cohort<'_> {
     /// The most pods of its workload that should share a node.
-    pub half: u32,
+    pub fn half(&self) -> u32 {
+        if self.replicas == 0 { u32::MAX } else { self.replicas.div_ceil(2) }
+    }
 }
 
 /// A cohort at one stage of giving up its preferences.
@@ -134,7 +141,7 @@ impl<'a> Demand<'a> {
             let workload = *workloads.entry(owner.map(|owner| (&sample.id.namespace, owner))).or_insert(next);
             demand.add_cohort(sample, pods, workload, &stages[index], &membership);
         }
-        demand.halve_workloads(workloads.len());
+        demand.count_replicas(workloads.len());
         demand
     }
 
@@ -145,16 +152,16 @@ impl<'a> Demand<'a> {
             rules.avoids.extend(&is.shunned_by);
             self.classes.push(Class { cohort, need: need.clone(), rules, counts_in: is.counts_in.clone() });
         }
-        self.cohorts.push(Cohort { sample, pods, wishful, plain: self.classes.len() - 1, workload, half: u32::MAX });
+        self.cohorts.push(Cohort { sample, pods, wishful, plain: self.classes.len() - 1, workload, replicas: 0 });
     }
 
-    fn halve_workloads(&mut self, workloads: usize) {
+    fn count_replicas(&mut self, workloads: usize) {
         let mut replicas = vec![0u32; workloads];
         for cohort in &self.cohorts {
             replicas[cohort.workload] += cohort.pods.len() as u32;
         }
         for cohort in self.cohorts.iter_mut().filter(|cohort| cohort.sample.owner.is_some()) {
-            cohort.half = replicas[cohort.workload].div_ceil(2);
+            cohort.replicas = replicas[cohort.workload];
         }
     }
 

@@ -39,12 +39,15 @@ struct Report {
 pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
     let mut world = args.input.load(&args.policy, args.what_if.workload()?)?;
     let Decision { snapshot, plan, .. } = world.decide()?;
-    let report = Report { snapshot, plan, sample: world.sample, notes: world.notes };
+    let report = Report { snapshot, plan, sample: world.sample, notes: std::mem::take(&mut world.notes) };
     output::print(|out| match args.output {
         Format::Table => table::write(out, &report),
         Format::Json => json::write(out, &report),
     })?;
-    Ok(if report.plan.unplaced.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let code = if report.plan.unplaced.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    // The process is about to end, and freeing a large input piece by piece takes longer than it took to print.
+    std::mem::forget((report, world));
+    Ok(code)
 }
 
 impl Report {
