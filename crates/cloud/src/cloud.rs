@@ -1,6 +1,6 @@
 //! A provider as the controllers use it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
@@ -14,7 +14,7 @@ use tower::ServiceExt;
 
 use crate::sold_out::Pauses;
 use crate::stack::{Stack, Stacks};
-use crate::{CloudError, Identity, Machine, Method, NodeClasses, OfferingId, Pause, Provider};
+use crate::{CloudError, Identity, Machine, Method, NodeClasses, Notices, OfferingId, Pause, Provider, Review};
 
 /// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
 #[derive(Clone)]
@@ -39,6 +39,7 @@ pub enum Deletion {
 impl Cloud {
     /// `seed` decides the jitter of retries.
     pub fn new(provider: Arc<dyn Provider>, registry: &Registry, seed: u64) -> prometheus::Result<Self> {
+        provider.register_metrics(registry)?;
         let stacks = Stacks::new(provider.clone(), registry, seed)?;
         Ok(Self(Arc::new(Shared {
             launch: stacks.around(Method::Launch, |provider, (claim, choices): (Arc<NodeClaim>, Arc<[Choice]>)| {
@@ -113,6 +114,22 @@ impl Cloud {
     /// Every machine of this cluster, or an error.
     pub async fn list(&self) -> Result<Vec<Machine>, CloudError> {
         self.0.list.clone().oneshot(()).await
+    }
+
+    /// Passes on what the cloud announces, until it is dropped.
+    pub async fn announce(&self, notices: Notices) {
+        self.0.provider.announce(notices).await;
+    }
+
+    /// One attempt, as reviews are made again and again.
+    pub async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
+        let review = tokio::time::timeout(self.0.provider.pace(Method::List).timeout, self.0.provider.review(claims));
+        review.await.map_err(|elapsed| CloudError::UnknownOutcome(elapsed.to_string()))?
+    }
+
+    /// Treats the offering as sold out.
+    pub fn set_aside(&self, offering: OfferingId) {
+        self.publish(&BTreeSet::from([offering]));
     }
 
     async fn buy(&self, claim: &Arc<NodeClaim>, choices: &[Choice]) -> Result<Machine, CloudError> {

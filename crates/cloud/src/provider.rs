@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use prometheus::Registry;
 use serde::{Deserialize, Serialize};
 use tenon_api::NodeClaim;
 use tenon_model::{Catalog, Choice, Labels, Resources, Text};
 use tokio::sync::watch;
 
-use crate::CloudError;
+use crate::{CloudError, Notices, Review};
 
 /// A provider makes one attempt at each call. [`Cloud`](crate::Cloud) adds deadlines, retries and pacing, so any call
 /// may be dropped midway and made again.
@@ -41,6 +42,18 @@ pub trait Provider: Send + Sync {
 
     /// All of this cluster's machines and no others. Claims are deleted on its word, so a partial list is an error.
     async fn list(&self) -> Result<Vec<Machine>, CloudError>;
+
+    /// Passes on what the cloud announces, until it is dropped. It is called only once notices can be acted on.
+    async fn announce(&self, _notices: Notices) {}
+
+    /// By claim name. A claim that cannot be judged now is left out, and stays as it is.
+    async fn review(&self, _claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
+        Ok(BTreeMap::new())
+    }
+
+    fn register_metrics(&self, _registry: &Registry) -> prometheus::Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
