@@ -1,0 +1,66 @@
+//! The SDK's clients, set up from the standard environment.
+
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_smithy_http_client::tls;
+use tenon_cloud::CloudError;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Longer than the queue's long poll.
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Each makes one attempt at a call: it is for the caller to know whether another is safe.
+#[derive(Clone)]
+pub(crate) struct Clients {
+    pub ec2: aws_sdk_ec2::Client,
+    pub eks: aws_sdk_eks::Client,
+    pub iam: aws_sdk_iam::Client,
+    pub pricing: aws_sdk_pricing::Client,
+    pub sqs: aws_sdk_sqs::Client,
+    pub ssm: aws_sdk_ssm::Client,
+}
+
+impl Clients {
+    /// The region, and its clients.
+    pub async fn from_env() -> Result<(String, Self), CloudError> {
+        let ring = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
+        let config = aws_config::defaults(BehaviorVersion::latest())
+            .http_client(aws_smithy_http_client::Builder::new().tls_provider(ring).build_https())
+            .timeout_config(
+                TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_timeout(CALL_TIMEOUT).build(),
+            )
+            .load()
+            .await;
+        let region = config.region().map(ToString::to_string).filter(|region| !region.is_empty());
+        let region = region.ok_or_else(|| CloudError::Invalid("no AWS region is known: set AWS_REGION".into()))?;
+        // Only now, so that fetching credentials keeps its retries.
+        let config = config.into_builder().retry_config(RetryConfig::disabled()).build();
+        let clients = Self::new(&config, &region);
+        Ok((region, clients))
+    }
+
+    fn new(config: &SdkConfig, region: &str) -> Self {
+        let pricing = config.to_builder().region(Region::from_static(pricing_region(region))).build();
+        Self {
+            ec2: aws_sdk_ec2::Client::new(config),
+            eks: aws_sdk_eks::Client::new(config),
+            iam: aws_sdk_iam::Client::new(config),
+            pricing: aws_sdk_pricing::Client::new(&pricing),
+            sqs: aws_sdk_sqs::Client::new(config),
+            ssm: aws_sdk_ssm::Client::new(config),
+        }
+    }
+}
+
+/// Few regions serve the price list.
+fn pricing_region(region: &str) -> &'static str {
+    match region.split('-').next() {
+        Some("ap") => "ap-south-1",
+        Some("eu") => "eu-central-1",
+        Some("cn") => "cn-northwest-1",
+        _ => "us-east-1",
+    }
+}
