@@ -8,7 +8,16 @@ use tenon_model::{Catalog, InstanceType, Labels, Text};
 use crate::IDENTITY;
 use crate::shape::{Device, Shape};
 
-pub(crate) const ZONE_ID: &str = "topology.k8s.aws/zone-id";
+pub const ZONE_ID: &str = "topology.k8s.aws/zone-id";
+pub const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
+pub const TENANCY: &str = "karpenter.k8s.aws/instance-tenancy";
+pub const GPU_COUNT: &str = "karpenter.k8s.aws/instance-gpu-count";
+pub const ACCELERATOR_COUNT: &str = "karpenter.k8s.aws/instance-accelerator-count";
+pub const RESERVATION_ID: &str = "karpenter.k8s.aws/capacity-reservation-id";
+pub const RESERVATION_TYPE: &str = "karpenter.k8s.aws/capacity-reservation-type";
+pub const RESERVATION_INTERRUPTIBLE: &str = "karpenter.k8s.aws/capacity-reservation-interruptible";
+pub const PLACEMENT_GROUP_ID: &str = "karpenter.k8s.aws/placement-group-id";
+pub const PLACEMENT_GROUP_PARTITION: &str = "karpenter.k8s.aws/placement-group-partition";
 
 /// Keys in the provider's domain that only some nodes have.
 const OCCASIONAL: [&str; 13] = [

@@ -1,0 +1,34 @@
+//! The hash of the settings that a running instance cannot take up.
+
+use sha2::{Digest, Sha256};
+
+use super::Ec2NodeClassSpec;
+
+/// The annotation, on a class and its claims, that holds [`Ec2NodeClassSpec::hash`].
+pub const HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
+/// The annotation that holds [`HASH_VERSION`].
+pub const HASH_VERSION_KEY: &str = "karpenter.k8s.aws/ec2nodeclass-hash-version";
+/// Hashes compare only within a version. This one is never Karpenter's, so its claims are restamped and not replaced.
+pub const HASH_VERSION: &str = "tenon-v1";
+
+impl Ec2NodeClassSpec {
+    /// Selectors are left out: they drift a claim only when they stop selecting what it has.
+    pub fn hash(&self) -> String {
+        let mut hashed = Self {
+            subnet_selector_terms: Vec::new(),
+            security_group_selector_terms: Vec::new(),
+            ami_selector_terms: Vec::new(),
+            capacity_reservation_selector_terms: Vec::new(),
+            placement_group_selector: None,
+            ip_prefix_count: None,
+            ami_family: Some(self.family()),
+            ..self.clone()
+        };
+        hashed.block_device_mappings.sort_by(|a, b| a.device_name.cmp(&b.device_name));
+        hashed.network_interfaces.sort_by_key(|interface| (interface.network_card_index, interface.device_index));
+        // Unset fields are not written and keys are sorted, so a field that is added or moved changes no hash.
+        let mut hashed = serde_json::json!(hashed);
+        hashed.sort_all_objects();
+        Sha256::digest(hashed.to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    }
+}
