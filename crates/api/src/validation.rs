@@ -86,19 +86,19 @@ impl Faults {
         }
     }
 
-    fn check<T>(&mut self, field: impl fmt::Display, result: Result<T, impl fmt::Display>) {
+    pub fn check<T>(&mut self, field: impl fmt::Display, result: Result<T, impl fmt::Display>) {
         if let Err(problem) = result {
             self.add(field, problem);
         }
     }
 
-    fn require(&mut self, holds: bool, field: impl fmt::Display, problem: impl fmt::Display) {
+    pub fn require(&mut self, holds: bool, field: impl fmt::Display, problem: impl fmt::Display) {
         if !holds {
             self.add(field, problem);
         }
     }
 
-    fn at_most(&mut self, field: &str, count: usize, most: usize) {
+    pub fn at_most(&mut self, field: &str, count: usize, most: usize) {
         self.require(count <= most, field, format_args!("has {count} entries: keep at most {most}"));
     }
 

@@ -1,8 +1,9 @@
 //! The EC2 provider. Only the `sdk` module calls AWS.
 
-mod allocatable;
+pub mod allocatable;
 pub mod class;
 pub mod labels;
+pub mod offline;
 mod sample;
 #[cfg(feature = "sdk")]
 pub mod sdk;

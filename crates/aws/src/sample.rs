@@ -8,7 +8,7 @@ use tenon_model::labels::{ON_DEMAND, SPOT};
 use tenon_model::{Catalog, InstanceType, Labels, Offering};
 
 use crate::labels::{ZONE_ID, with_ec2_keys};
-use crate::shape::{Device, Shape};
+use crate::{Accelerator, Ec2NodeClassSpec, Gpu, Settings, Shape};
 
 const REGION: &str = "us-east-1";
 /// Name, ID, and the share of the on-demand price that spot costs there.
@@ -44,6 +44,12 @@ const FAMILIES: [(&str, &str, i64, i64, f64); 14] = [
     ("r7g", "aws", 2600, 8, 0.1071),
 ];
 
+#[derive(Clone, Copy)]
+enum Device {
+    Nvidia { name: &'static str, count: i64, memory_mib: i64 },
+    Inferentia,
+}
+
 const fn t4(count: i64) -> Option<Device> {
     Some(Device::Nvidia { name: "t4", count, memory_mib: 16_384 })
 }
@@ -52,7 +58,7 @@ const fn a10g(count: i64) -> Option<Device> {
     Some(Device::Nvidia { name: "a10g", count, memory_mib: 22_888 })
 }
 
-const INFERENTIA: Option<Device> = Some(Device::Neuron { name: "inferentia2", count: 1, cores_each: 2 });
+const INFERENTIA: Option<Device> = Some(Device::Inferentia);
 
 /// Family, size, maker, [MHz, vCPUs, GiB, interfaces, addresses on each, GB of NVMe], devices, price.
 type Row = (&'static str, &'static str, &'static str, [i64; 6], Option<Device>, f64);
@@ -83,27 +89,38 @@ pub fn sample() -> Catalog {
             (family, size, maker, [mhz, cpus, cpus * gib, interfaces, addresses, nvme], None, price * cpus as f64 / 2.0)
         })
     });
-    with_ec2_keys(&Catalog::new(regular.chain(SINGLES).map(|row| Arc::new(instance_type(row))).collect()))
+    with_ec2_keys(&Catalog::new(regular.chain(SINGLES).filter_map(instance_type).map(Arc::new).collect()))
 }
 
-fn instance_type((family, size, cpu_maker, numbers, device, price): Row) -> InstanceType {
+fn instance_type((family, size, cpu_maker, numbers, device, price): Row) -> Option<InstanceType> {
     let [clock_mhz, cpus, gib, interfaces, addresses_per_interface, nvme] = numbers;
-    let shape = Shape {
-        family,
-        size,
+    let mut shape = Shape {
+        name: format!("{family}.{size}"),
         arm: cpu_maker == "aws",
         cpus,
         memory_mib: gib * 1024,
-        cpu_maker,
+        cpu_maker: cpu_maker.into(),
         clock_mhz,
+        hypervisor: if size == "metal" { "" } else { "nitro" }.into(),
         encrypts_in_transit: !["m5", "t3", "t4g"].contains(&family),
-        interfaces,
+        cards: vec![interfaces],
         addresses_per_interface,
-        network_mbps: cpus * 3125 / 8,
-        ebs_mbps: (cpus * 625 / 2).max(10_000),
-        local_nvme_gb: Some(nvme).filter(|size| *size > 0),
-        device,
+        network_mbps: Some(cpus * 3125 / 8),
+        ebs_mbps: Some((cpus * 625 / 2).max(10_000)),
+        local_gb: Some(nvme).filter(|size| *size > 0),
+        local_nvme: true,
+        ..Shape::default()
     };
+    match device {
+        Some(Device::Nvidia { name, count, memory_mib }) => {
+            shape.gpus.push(Gpu { name: name.into(), maker: "nvidia".into(), count, memory_mib });
+        }
+        Some(Device::Inferentia) => {
+            let (name, maker) = ("inferentia2".into(), "aws".into());
+            shape.accelerators.push(Accelerator { name, maker, count: 1, neuron_cores: Some(2) });
+        }
+        None => {}
+    }
     let offerings = ZONES.into_iter().flat_map(|(zone, id, spot_share)| {
         [(ON_DEMAND, price), (SPOT, price * spot_share)].map(|(capacity_type, price)| Offering {
             zone: zone.into(),
@@ -113,7 +130,7 @@ fn instance_type((family, size, cpu_maker, numbers, device, price): Row) -> Inst
             labels: Labels::from([(ZONE_ID.into(), id.into())]),
         })
     });
-    shape.instance_type(REGION, offerings.collect())
+    shape.instance_type(&Ec2NodeClassSpec::default(), &Settings::default(), REGION, offerings.collect())
 }
 
 #[cfg(test)]

@@ -1,9 +1,12 @@
 //! What EC2 says of an instance type.
 
+use tenon_model::labels::ARCH;
 use tenon_model::{InstanceType, Offering};
 
 use crate::Settings;
-use crate::class::{Ec2NodeClassSpec, Family, Switch};
+use crate::allocatable::has_room;
+use crate::class::{Ec2NodeClassSpec, Family, NetworkInterface, Switch};
+use crate::labels::HYPERVISOR;
 
 /// The facts of DescribeInstanceTypes. Names are as EC2 spells them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,6 +76,39 @@ impl Shape {
         region: &str,
         offerings: Vec<Offering>,
     ) -> Option<InstanceType> {
-        todo!()
+        let mut labels = self.labels(region);
+        spec.family().label(&mut labels);
+        let machine = self.machine(spec, settings);
+        let mut capacity = machine.capacity(spec);
+        capacity.add(&self.extended_resources(spec));
+        let mut allocatable = capacity.clone();
+        allocatable.deduct(&machine.overhead(spec));
+        let (name, attach_limits) = (self.name.as_str().into(), self.attach_limits(spec));
+        let own = InstanceType { name, labels, capacity, allocatable, attach_limits, offerings, ..Default::default() };
+        (self.has_hardware_for(spec) && spec.can_use(&own))
+            .then(|| InstanceType { specialty: tenon_cloud::specialty_of(&own), ..own })
+    }
+
+    fn has_hardware_for(&self, spec: &Ec2NodeClassSpec) -> bool {
+        let has_place = |interface: &NetworkInterface| {
+            let card = usize::try_from(interface.network_card_index).ok().and_then(|index| self.cards.get(index));
+            card.is_some_and(|most| i64::from(interface.device_index) < *most)
+        };
+        spec.network_interfaces.iter().all(has_place)
+            && spec.efa_only_interfaces().count() as i64 <= self.efa_interfaces
+            && (self.nested_virtualization || spec.nested_virtualization() != Some(Switch::Enabled))
+    }
+}
+
+impl Ec2NodeClassSpec {
+    /// As far as the type's name, labels and size tell.
+    pub(crate) fn can_use(&self, own: &InstanceType) -> bool {
+        let is = |key: &str, value: &str| own.labels.get(key).is_some_and(|own| **own == *value);
+        let boots = match self.family() {
+            Family::Al2023 => !own.name.starts_with("a1."),
+            family if family.is_windows() => !is(ARCH, "arm64"),
+            _ => true,
+        };
+        boots && has_room(&own.allocatable) && (self.connection_tracking.is_none() || !is(HYPERVISOR, "xen"))
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use tenon_api::NodeClassRef;
-use tenon_api::manifests::{Found, Manifests, Source, Workload, files_under};
+use tenon_api::manifests::{Found, InputError, Manifests, Source, Tree, Workload, files_under};
+use tenon_aws::Ec2NodeClassSpec;
 use tenon_cloud::{Identity, NodeClass, NodeClasses};
 use tenon_controller::index::{Index, Indexed, Settings};
 use tenon_kwok::KWOKNodeClassSpec;
@@ -26,6 +27,8 @@ pub struct Offline {
     pub index: Index,
     /// What was left out or assumed, as sentences.
     pub notes: Vec<String>,
+    /// The raw catalog of the input's EC2NodeClass, if it has exactly one.
+    pub of_only_class: Option<Arc<Catalog>>,
 }
 
 impl FileArgs {
@@ -46,7 +49,8 @@ impl Offline {
         let providers = setup.offline();
         let identities = providers.iter().map(|(identity, _)| *identity).collect();
         let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };
-        let mut offline = Self { index: Index::new(settings), notes: std::mem::take(&mut manifests.notes) };
+        let notes = std::mem::take(&mut manifests.notes);
+        let mut offline = Self { index: Index::new(settings), notes, of_only_class: None };
         for (identity, catalog) in &providers {
             offline.add_classes(*identity, catalog, &manifests)?;
         }
@@ -105,16 +109,16 @@ impl Offline {
         let mut classes = NodeClasses::new();
         for Found { object, origin } in manifests.classes.iter().filter(|found| served(&found.object.reference)) {
             let name = object.reference.name.as_str();
-            match origin.tree.get("spec") {
-                Some(spec) if identity == tenon_kwok::IDENTITY => {
-                    spec.read_strictly::<KWOKNodeClassSpec>().map_err(|error| origin.blame(error.under("spec")))?;
-                }
-                Some(_) => self.notes.push(format!(
-                    "The spec of {kind} {name} is not read: its nodes have the catalog's zones, disks and pod limits."
-                )),
-                None => {}
+            let mut class = NodeClass { labels: object.labels.clone(), ..default.clone() };
+            if identity == tenon_aws::IDENTITY {
+                class.catalog = self.apply_ec2(name, &origin.tree, catalog).map_err(|error| origin.blame(error))?;
+            } else if let Some(spec) = origin.tree.get("spec") {
+                spec.read_strictly::<KWOKNodeClassSpec>().map_err(|error| origin.blame(error.under("spec")))?;
             }
-            classes.insert(name.into(), NodeClass { labels: object.labels.clone(), ..default.clone() });
+            classes.insert(name.into(), class);
+        }
+        if identity == tenon_aws::IDENTITY && classes.len() == 1 {
+            self.of_only_class = classes.values().next().map(|class| class.catalog.clone());
         }
         let named = manifests.pools.iter().map(|found| &found.object.spec.template.spec.node_class_ref);
         for name in named.filter(|class| served(class)).map(|class| class.name.as_str()).collect::<BTreeSet<_>>() {
@@ -125,5 +129,17 @@ impl Offline {
         }
         self.index.set_node_classes(identity, Arc::new(classes));
         Ok(())
+    }
+
+    fn apply_ec2(&mut self, name: &str, class: &Tree, catalog: &Catalog) -> Result<Arc<Catalog>, InputError> {
+        let spec = class.get("spec").ok_or_else(|| class.error_at("spec", "this field is required: add it"))?;
+        let spec: Ec2NodeClassSpec = spec.read_strictly().map_err(|error| error.under("spec"))?;
+        let catalog = tenon_aws::offline::apply(&spec, catalog).map_err(|faults| class.error_of(&faults))?;
+        let unapplied = tenon_aws::offline::unapplied(&spec).join(", ");
+        self.notes.push(format!("EC2NodeClass {name} has the catalog's zones. Only EC2 can resolve its {unapplied}."));
+        if catalog.types().is_empty() {
+            self.notes.push(format!("EC2NodeClass {name} can use no type: check its family and spec.kubelet."));
+        }
+        Ok(Arc::new(catalog))
     }
 }

@@ -88,6 +88,8 @@ pub struct Origin<'a> {
 pub struct NodeClass {
     pub reference: NodeClassRef,
     pub labels: Labels,
+    /// Kept to tell two copies apart. The provider reads it from the document.
+    spec: Option<Value>,
 }
 
 impl<T: PartialEq> PartialEq for Found<'_, T> {
@@ -294,7 +296,8 @@ impl<'a> Reader<'a> {
             _ if namespaced => seen.keep(&origin, &mut all.workloads, Workload::read(tree, kind, namespace, name)?),
             _ => {
                 let labels = slim::model_labels(&tree.read::<slim::Namespace>()?.metadata.labels);
-                let found = Found { object: NodeClass { reference: class(), labels }, origin: origin.clone() };
+                let spec = tree.get("spec").map(Tree::read).transpose()?;
+                let found = Found { object: NodeClass { reference: class(), labels, spec }, origin: origin.clone() };
                 seen.keep(&origin, &mut all.classes, found)
             }
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tenon_model::Quantity;
 
 /// Settings that are passed to the kubelet, and that a node's allocatable is worked out from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,5 +44,30 @@ pub struct Kubelet {
 impl Kubelet {
     pub(super) fn is_unset(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+/// How much of a resource must stay free.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Threshold {
+    Amount(Quantity),
+    Percent(f64),
+}
+
+impl Threshold {
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.strip_suffix('%') {
+            Some(share) => share.parse().ok().filter(|share| (0.0..=100.0).contains(share)).map(Self::Percent),
+            None => text.parse().ok().filter(|amount| *amount >= Quantity::ZERO).map(Self::Amount),
+        }
+    }
+
+    pub fn of(self, capacity: Quantity) -> Quantity {
+        match self {
+            Self::Amount(amount) => amount,
+            // The kubelet takes it to mean that the signal is off.
+            Self::Percent(100.0) => Quantity::ZERO,
+            Self::Percent(share) => Quantity::from_units((capacity.as_f64() * share / 100.0).ceil() as i64),
+        }
     }
 }

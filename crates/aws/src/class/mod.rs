@@ -5,6 +5,7 @@ mod crd;
 mod disks;
 mod hash;
 mod kubelet;
+mod limits;
 mod spec;
 mod status;
 mod terms;
@@ -18,8 +19,9 @@ pub use crd::crd;
 pub use disks::{BlockDevice, BlockDeviceMapping};
 pub use hash::{HASH, HASH_VERSION, HASH_VERSION_KEY};
 pub use kubelet::Kubelet;
-pub use spec::{ConnectionTracking, CpuOptions, Ec2NodeClassSpec, MetadataOptions, NetworkInterface};
+pub(crate) use kubelet::Threshold;
 pub use spec::EC2NodeClass as Ec2NodeClass;
+pub use spec::{ConnectionTracking, CpuOptions, Ec2NodeClassSpec, MetadataOptions, NetworkInterface};
 pub use status::{Ami, CapacityReservation, Ec2NodeClassStatus, SecurityGroup, Subnet, conditions};
 pub use terms::{Alias, AmiTerm, PlacementGroupSelector, ReservationTerm, SecurityGroupTerm, SubnetTerm, Tags};
 

@@ -1,0 +1,79 @@
+//! Applies a class to a catalog with no account to ask. The catalog's types are taken to be default AL2023 nodes.
+
+use std::sync::Arc;
+
+use tenon_api::Faults;
+use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use tenon_model::{Catalog, InstanceType, Labels};
+
+use crate::Ec2NodeClassSpec;
+use crate::allocatable::Machine;
+use crate::class::Switch;
+use crate::labels::{ACCELERATOR_COUNT, GPU_COUNT, LOCAL_NVME};
+use crate::user_data::{self, Bootstrap, Cluster};
+
+/// The types that the class can use, as its nodes.
+pub fn apply(spec: &Ec2NodeClassSpec, catalog: &Catalog) -> Result<Catalog, Faults> {
+    spec.validate()?;
+    check_user_data(spec)?;
+    Ok(catalog.with_types(catalog.types().iter().filter_map(|own| as_node_of(spec, own)).map(Arc::new).collect()))
+}
+
+/// The fields that are set and would change what is on sale, but need facts that only EC2 has.
+pub fn unapplied(spec: &Ec2NodeClassSpec) -> Vec<&'static str> {
+    let fields = [
+        ("subnetSelectorTerms", true),
+        ("amiSelectorTerms", spec.alias().is_none()),
+        ("capacityReservationSelectorTerms", !spec.capacity_reservation_selector_terms.is_empty()),
+        ("placementGroupSelector", spec.placement_group_selector.is_some()),
+        ("networkInterfaces", !spec.network_interfaces.is_empty()),
+        ("cpuOptions", spec.nested_virtualization() == Some(Switch::Enabled)),
+    ];
+    fields.into_iter().filter(|(_, is_set)| *is_set).map(|(field, _)| field).collect()
+}
+
+/// A real cluster's certificate and a pool's labels only add to the size, so what fails here would fail there.
+fn check_user_data(spec: &Ec2NodeClassSpec) -> Result<(), Faults> {
+    let cluster = Cluster {
+        name: "c".into(),
+        endpoint: "https://c".into(),
+        certificate_authority: String::new(),
+        service_cidr: "10.0.0.0/16".into(),
+        dns_ip: None,
+    };
+    let bootstrap = Bootstrap { spec, cluster: &cluster, labels: &Labels::new(), taints: &[], max_pods: None };
+    let mut faults = Faults::default();
+    faults.check("spec.userData", user_data::render(&bootstrap));
+    faults.into_result()
+}
+
+fn as_node_of(spec: &Ec2NodeClassSpec, listed: &InstanceType) -> Option<InstanceType> {
+    // A pod count in a catalog is that of the network interfaces.
+    let pods = listed.capacity.get(PODS).units();
+    let machine = Machine {
+        cpus: listed.capacity.get(CPU).units(),
+        memory: listed.capacity.get(MEMORY),
+        addressable_pods: pods,
+        nominal_pods: pods,
+        local_gb: listed.labels.get(LOCAL_NVME).and_then(|size| size.parse().ok()),
+    };
+    let (capacity, overhead) = (machine.capacity(spec), machine.overhead(spec));
+    let mut allocatable = capacity.clone();
+    allocatable.deduct(&overhead);
+
+    // The catalog's figures may have been measured, so they stand wherever the class keeps the default.
+    let default = Ec2NodeClassSpec::default();
+    let (usual_capacity, usual_overhead) = (machine.capacity(&default), machine.overhead(&default));
+    let differs =
+        |name: &&str| (capacity.get(name), overhead.get(name)) != (usual_capacity.get(name), usual_overhead.get(name));
+    let mut own = listed.clone();
+    for name in [CPU, MEMORY, PODS].into_iter().filter(differs).chain([EPHEMERAL_STORAGE]) {
+        own.capacity.set(name, capacity.get(name));
+        own.allocatable.set(name, allocatable.get(name));
+    }
+    spec.family().label(&mut own.labels);
+
+    let is_accelerated = [GPU_COUNT, ACCELERATOR_COUNT].iter().any(|key| own.labels.contains_key(*key));
+    let lacks_image = is_accelerated && spec.alias().is_some_and(|alias| alias.family.is_windows());
+    (spec.can_use(&own) && !lacks_image).then_some(own)
+}
