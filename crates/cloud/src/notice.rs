@@ -60,4 +60,6 @@ pub struct Review {
     pub labels: BTreeMap<Text, Option<Text>>,
     /// To set on the claim.
     pub annotations: Labels,
+    /// An end that the cloud has set but does not announce. The rest then hardly matters, and is not written.
+    pub notice: Option<Notice>,
 }

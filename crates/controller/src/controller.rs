@@ -17,6 +17,7 @@ use crate::context::{Context, Settings};
 use crate::disrupt::Emptiness;
 use crate::events::Events;
 use crate::index::{self, Index};
+use crate::interrupt::listen;
 use crate::lifecycle::{Key, Lifecycle};
 use crate::metrics::Metrics;
 use crate::observe::offer_changed;
@@ -24,6 +25,7 @@ use crate::provision::{Deployment, Provisioner, ReplicaSet};
 use crate::published::Publisher;
 use crate::queue::{Worker, joined, repeat, serve};
 use crate::requests::Requests;
+use crate::review::Reviewer;
 use crate::state::{Alarms, State};
 use crate::status::Status;
 use crate::steer::{Steered, Steering, let_go};
@@ -53,8 +55,8 @@ pub struct Controller {
 impl Controller {
     pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
         let (lifecycle, woken) = mpsc::unbounded_channel();
-        let [provision, steer, emptiness, status] = std::array::from_fn(|_| Notify::new());
-        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status });
+        let [provision, steer, emptiness, status, review] = std::array::from_fn(|_| Notify::new());
+        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status, review });
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
         let index = Index::new(index::Settings { config, policy: settings.policy, identities, offline: false });
         let state =
@@ -109,6 +111,9 @@ impl Controller {
             loops.spawn(keep(&context, Steering::new(context.clone()), "steering", |on| &on.steer));
             loops.spawn(keep(&context, Emptiness::new(context.clone()), "emptiness", |on| &on.emptiness));
             loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
+            loops.spawn(keep(&context, Reviewer(context.clone()), "review", |on| &on.review));
+            let shared = context.clone();
+            loops.spawn(async move { listen(&shared).await });
             let collector = Collector(context.clone());
             loops.spawn(async { repeat(collector, "garbage collection", &Notify::new()).await });
             loops.spawn(async { repeat(publisher, "publishing", &Notify::new()).await });
@@ -155,6 +160,7 @@ async fn follow_cloud(context: Arc<Context>) {
                 let state = &mut context.state();
                 let change = state.index.set_node_classes(identity, classes);
                 offer_changed(state, &change);
+                state.alarms.review.notify_one();
                 context.mark_synced(identity.class_kind);
             }
             if classes.changed().await.is_err() {

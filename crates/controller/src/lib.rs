@@ -2,8 +2,9 @@
 //!
 //! Watches fold each change into one shared state and wake the loops that it concerns. Provisioning turns pending pods
 //! into claims; each claim's lifecycle buys, registers and in the end removes its node; steering opens new nodes to
-//! their pods; and other loops remove empty nodes, collect garbage, keep statuses and publish what only this process
-//! knows. A loop decides under the state's lock, acts outside it, and folds the replies back in.
+//! their pods; and other loops heed the cloud's notices, report drift, remove empty nodes, collect garbage, keep
+//! statuses and publish what only this process knows. A loop decides under the state's lock, acts outside it, and folds
+//! the replies back in.
 
 mod client;
 mod clock;
@@ -17,6 +18,7 @@ mod events;
 #[cfg(test)]
 mod fixtures;
 pub mod index;
+mod interrupt;
 mod lifecycle;
 mod metrics;
 mod objects;
@@ -26,11 +28,13 @@ mod provision;
 pub mod published;
 mod queue;
 mod requests;
+mod review;
 #[cfg(test)]
 mod script;
 mod state;
 mod status;
 mod steer;
+mod type_metrics;
 mod watch;
 
 pub use client::limited_client;

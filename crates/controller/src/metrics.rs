@@ -6,6 +6,8 @@ use prometheus::{
     exponential_buckets,
 };
 
+use crate::type_metrics::TypeMetrics;
+
 pub struct Metrics {
     pub(crate) api_requests: IntCounterVec,
     pub(crate) synced: IntGauge,
@@ -29,9 +31,10 @@ pub struct Metrics {
     pub(crate) pool_limit: GaugeVec,
     pub(crate) pool_usage: GaugeVec,
     pub(crate) pool_hourly_cost: GaugeVec,
+    pub(crate) types: TypeMetrics,
 }
 
-fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: Result<M>) -> Result<M> {
+pub(crate) fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: Result<M>) -> Result<M> {
     let metric = metric?;
     registry.register(Box::new(metric.clone()))?;
     Ok(metric)
@@ -125,6 +128,7 @@ impl Metrics {
             pool_limit: gauge("karpenter_nodepools_limit", "A pool's limits.", &["resource_type", "nodepool"])?,
             pool_usage: gauge("karpenter_nodepools_usage", "A pool's capacity.", &["resource_type", "nodepool"])?,
             pool_hourly_cost: gauge("tenon_nodepools_hourly_cost", "The price of a pool's nodes.", &["nodepool"])?,
+            types: TypeMetrics::new(registry)?,
         })
     }
 }

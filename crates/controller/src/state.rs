@@ -24,6 +24,7 @@ pub(crate) struct Alarms {
     pub steer: Notify,
     pub emptiness: Notify,
     pub status: Notify,
+    pub review: Notify,
 }
 
 pub(crate) struct State {

@@ -265,7 +265,7 @@ async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<
     Ok(())
 }
 
-fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
+pub(crate) fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
     let written = claim.annotations().get(keys::TERMINATION_TIMESTAMP).and_then(|text| text.parse().ok());
     written.or_else(|| {
         let grace = claim.spec.termination_grace_period.as_ref()?.get();

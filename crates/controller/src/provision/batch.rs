@@ -12,6 +12,8 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 const LONGEST_BATCH: Duration = Duration::from_secs(10);
 /// A rollout that is known to be under way is worth more of a wait.
 const LONGEST_BATCH_WHILE_DUE: Duration = Duration::from_secs(20);
+/// Just enough for notices that came together to be planned together.
+const HURRIED: Duration = Duration::from_millis(50);
 
 /// What the user has fixed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,11 +27,12 @@ pub(crate) struct Batch {
     opened: Instant,
     last_arrival: Instant,
     arrivals: u32,
+    hurried: Option<Instant>,
 }
 
 impl Batch {
     pub fn open(now: Instant) -> Self {
-        Self { opened: now, last_arrival: now, arrivals: 0 }
+        Self { opened: now, last_arrival: now, arrivals: 0, hurried: None }
     }
 
     pub fn arrive(&mut self, now: Instant) {
@@ -37,11 +40,17 @@ impl Batch {
         self.arrivals = self.arrivals.saturating_add(1);
     }
 
+    /// For pods whose machine is about to stop, which no window may keep waiting.
+    pub fn hurry(&mut self, now: Instant) {
+        self.hurried.get_or_insert(now);
+    }
+
     pub fn closes(&self, window: BatchWindow, more_due: bool) -> Instant {
         let adaptive = if more_due { PATIENCE } else { (IDLE_PER_ARRIVAL * self.arrivals.max(1)).min(LONGEST_IDLE) };
         let longest = window.max.unwrap_or(if more_due { LONGEST_BATCH_WHILE_DUE } else { LONGEST_BATCH });
         let quiet = (self.last_arrival - self.opened).saturating_add(window.idle.unwrap_or(adaptive));
-        self.opened + quiet.min(longest)
+        let closes = self.opened + quiet.min(longest);
+        self.hurried.map_or(closes, |hurried| closes.min(hurried + HURRIED))
     }
 }
 
