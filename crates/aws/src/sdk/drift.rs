@@ -125,7 +125,8 @@ fn judge(claim: &NodeClaim, id: &str, instance: Option<&Sighting>, class: &Resol
     let outlives =
         label(RESERVATION_TYPE) != Some("capacity-block") && label(RESERVATION_INTERRUPTIBLE) != Some("true");
     if reservation.is_some() && outlives && instance.is_some_and(|instance| !instance.reserved) {
-        review.labels = [RESERVATION_ID, RESERVATION_TYPE, RESERVATION_INTERRUPTIBLE].map(|key| (key.into(), None)).into();
+        review.labels =
+            [RESERVATION_ID, RESERVATION_TYPE, RESERVATION_INTERRUPTIBLE].map(|key| (key.into(), None)).into();
         review.labels.insert(CAPACITY_TYPE.into(), Some(ON_DEMAND.into()));
     }
 

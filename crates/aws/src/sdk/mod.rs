@@ -13,6 +13,7 @@ mod health;
 mod instances;
 mod interruption;
 mod launch;
+mod message;
 mod metrics;
 mod naming;
 mod prices;
@@ -26,14 +27,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use prometheus::Registry;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Pace, Provider};
+use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, Review};
 use tenon_model::{Choice, Taint};
 use tokio::sync::watch;
 
 use self::clients::Clients;
+use self::drift::Drift;
 use self::instances::Instances;
 use self::launch::Launches;
+use self::metrics::Metrics;
 use self::resolve::Resolved;
 use self::template::Templates;
 use crate::{IDENTITY, Settings};
@@ -41,6 +45,7 @@ use crate::{IDENTITY, Settings};
 pub struct Aws {
     shared: Shared,
     launches: Launches,
+    drift: Drift,
 }
 
 pub(crate) struct Shared {
@@ -53,6 +58,7 @@ pub(crate) struct Shared {
     pub classes: watch::Sender<Option<Arc<NodeClasses>>>,
     pub templates: Templates,
     pub instances: Instances,
+    pub metrics: Metrics,
 }
 
 impl Aws {
@@ -64,12 +70,13 @@ impl Aws {
             instances: Instances::new(clients.ec2.clone(), settings.cluster_name.clone()),
             resolved: watch::Sender::default(),
             classes: watch::Sender::default(),
+            metrics: Metrics::new().map_err(|error| CloudError::Invalid(error.to_string()))?,
             settings,
             region,
             clients,
             kube,
         };
-        Ok(Self { shared, launches: Launches::new(spot_taints) })
+        Ok(Self { shared, drift: Drift::default(), launches: Launches::new(spot_taints) })
     }
 }
 
@@ -96,12 +103,19 @@ impl Provider for Aws {
 
     async fn run(&self) {
         let shared = &self.shared;
-        tokio::join!(
-            classes::run(shared),
-            interruption::run(shared),
-            health::run(shared),
-            collect::run(shared),
-        );
+        tokio::join!(classes::run(shared), collect::run(shared));
+    }
+
+    async fn announce(&self, notices: Notices) {
+        tokio::join!(interruption::run(&self.shared, &notices), health::run(&self.shared, &notices));
+    }
+
+    async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
+        Ok(self.drift.review(&self.shared, claims).await)
+    }
+
+    fn register_metrics(&self, registry: &Registry) -> prometheus::Result<()> {
+        self.shared.metrics.register(registry)
     }
 
     async fn launch(&self, claim: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {
