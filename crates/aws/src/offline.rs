@@ -43,7 +43,9 @@ fn check_user_data(spec: &Ec2NodeClassSpec) -> Result<(), Faults> {
     };
     let bootstrap = Bootstrap { spec, cluster: &cluster, labels: &Labels::new(), taints: &[], max_pods: None };
     let mut faults = Faults::default();
-    faults.check("spec.userData", user_data::render(&bootstrap));
+    if let Err(error) = user_data::render(&bootstrap) {
+        faults.add("spec.userData", error.to_string().trim_start_matches("spec.userData: "));
+    }
     faults.into_result()
 }
 
@@ -76,4 +78,35 @@ fn as_node_of(spec: &Ec2NodeClassSpec, listed: &InstanceType) -> Option<Instance
     let is_accelerated = [GPU_COUNT, ACCELERATOR_COUNT].iter().any(|key| own.labels.contains_key(*key));
     let lacks_image = is_accelerated && spec.alias().is_some_and(|alias| alias.family.is_windows());
     (spec.can_use(&own) && !lacks_image).then_some(own)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tenon_model::Quantity;
+
+    use super::*;
+    use crate::class::tests::spec;
+
+    #[test]
+    fn a_default_class_leaves_the_catalog_as_it_is() {
+        assert_eq!(apply(&spec(json!({})), &crate::sample()).unwrap(), crate::sample());
+    }
+
+    #[test]
+    fn a_catalogs_own_figures_stand_where_the_class_keeps_the_default() {
+        let mut measured = InstanceType::clone(crate::sample().get("m5.large").unwrap());
+        measured.allocatable.set(MEMORY, Quantity::from_units(7 << 30));
+        let spec = spec(json!({"kubelet": {"maxPods": 110, "kubeReserved": {"cpu": "500m"}}}));
+        let own = as_node_of(&spec, &measured).unwrap();
+        assert_eq!(own.allocatable.to_string(), "cpu=1500m,ephemeral-storage=17Gi,memory=7Gi,pods=110");
+    }
+
+    #[test]
+    fn windows_images_suit_neither_arm_nor_accelerated_types() {
+        let windows = spec(json!({"amiSelectorTerms": [{"alias": "windows2022@latest"}]}));
+        let catalog = apply(&windows, &crate::sample()).unwrap();
+        assert_eq!(&*catalog.get("m5.large").unwrap().labels["kubernetes.io/os"], "windows");
+        assert!(["m7g.large", "g5.xlarge", "inf2.xlarge"].iter().all(|name| catalog.get(name).is_none()));
+    }
 }

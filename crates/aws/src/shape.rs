@@ -112,3 +112,6 @@ impl Ec2NodeClassSpec {
         boots && has_room(&own.allocatable) && (self.connection_tracking.is_none() || !is(HYPERVISOR, "xen"))
     }
 }
+
+#[cfg(test)]
+mod tests;

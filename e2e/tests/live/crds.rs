@@ -33,7 +33,38 @@ async fn the_api_server_applies_defaults_and_refuses_bad_objects() -> Result<()>
 
     let pool_with = |path: &str, value: Value| Value::from(Pool::new("plain").with(path, value));
     let requiring = |requirement: Value| pool_with("template.spec.requirements", json!([requirement]));
+    let ec2 = json!({
+        "apiVersion": "karpenter.k8s.aws/v1",
+        "kind": "EC2NodeClass",
+        "metadata": {"name": "plain"},
+        "spec": {
+            "role": "node",
+            "amiFamily": "AL2023",
+            "amiSelectorTerms": [{"alias": "al2023@latest"}],
+            "subnetSelectorTerms": [{"tags": {"cluster": "*"}}],
+            "securityGroupSelectorTerms": [{"id": "sg-0a"}],
+            "capacityReservationSelectorTerms": [{"id": "cr-0a"}, {"tags": {"a": "b"}, "ownerID": "123456789012"}],
+            "networkInterfaces": [
+                {"networkCardIndex": 0, "deviceIndex": 0, "interfaceType": "interface"},
+                {"networkCardIndex": 0, "deviceIndex": 1, "interfaceType": "efa-only"},
+            ],
+        },
+    });
+    assert_eq!(cluster.apply(ec2.clone()).await?.text("/spec/metadataOptions/httpTokens"), "required");
+    let ec2_with = |field: &str, value: Value| {
+        let mut class = ec2.clone();
+        class["spec"][field] = value;
+        class
+    };
     let refused = [
+        (ec2_with("instanceProfile", json!("own")), "exactly one of role"),
+        (ec2_with("amiFamily", json!("Bottlerocket")), "the alias's family"),
+        (ec2_with("amiSelectorTerms", json!([{"id": "ami-0a", "owner": "self"}])), "goes alone"),
+        (ec2_with("subnetSelectorTerms", json!([{}])), "give id or tags"),
+        (ec2_with("tags", json!({"karpenter.sh/nodepool": "a"})), "spec.tags"),
+        (ec2_with("kubelet", json!({"kubeReserved": {"gpu": "1"}})), "kubeReserved"),
+        (ec2_with("kubelet", json!({"evictionSoft": {"memory.available": "1Gi"}})), "evictionSoftGracePeriod"),
+        (ec2_with("blockDeviceMappings", json!([{"ebs": {"volumeSize": "20"}}])), "volumeSize"),
         (pool_with("weight", json!(101)), "spec.weight"),
         (pool_with("wieght", json!(1)), "wieght"),
         (pool_with("template.spec.expireAfter", json!("30d")), "expireAfter"),

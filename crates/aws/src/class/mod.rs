@@ -9,6 +9,8 @@ mod limits;
 mod spec;
 mod status;
 mod terms;
+#[cfg(test)]
+pub(crate) mod tests;
 mod validation;
 
 pub use choice::{

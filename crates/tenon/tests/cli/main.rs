@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod classes;
 mod clusters;
 mod commands;
 mod explaining;
