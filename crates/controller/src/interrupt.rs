@@ -1,6 +1,6 @@
 //! Acting on the cloud's notices. Deleting the claim has its node tainted and drained, and its pods planned for.
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::json;
@@ -20,12 +20,14 @@ use crate::requests::path_of;
 /// Runs until it is dropped.
 pub(crate) async fn listen(context: &Context) {
     let (notices, mut given) = Notices::channel();
-    let act = stream::poll_fn(|task| given.poll_recv(task)).for_each_concurrent(None, |(notice, receipt)| async move {
-        match heed(context, &notice).await {
-            Ok(ours) => drop(receipt.send(ours)),
-            Err(error) => tracing::error!(machine = notice.machine, %error, "could not act on a notice"),
-        }
-    });
+    let act = stream::poll_fn(|task| given.poll_recv(task))
+        .for_each_concurrent(None, |(notice, receipt)| async move {
+            match heed(context, &notice).await {
+                Ok(ours) => drop(receipt.send(ours)),
+                Err(error) => tracing::error!(machine = notice.machine, %error, "could not act on a notice"),
+            }
+        })
+        .boxed();
     // The clone keeps the channel open for a provider that has nothing to announce.
     tokio::join!(context.cloud.announce(notices.clone()), act);
 }
