@@ -36,7 +36,7 @@ pub(crate) async fn listen(context: &Context) {
 pub(crate) async fn heed(context: &Context, notice: &Notice) -> Result<bool> {
     let (claim, node) = {
         let state = context.state();
-        let is_its = |id: &str| id.strip_suffix(&notice.machine).is_some_and(|rest| rest.ends_with('/'));
+        let is_its = |id: &str| id.rsplit('/').next() == Some(&*notice.machine);
         let Some(claim) = state.index.claims().find(|claim| claim.provider_id().is_some_and(is_its)) else {
             return Ok(false);
         };
