@@ -17,6 +17,7 @@ spec:
   template:
     spec:
       nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: scratch}
+      requirements: []
       taints: [{key: scratch, effect: NoSchedule}]
 ---
 apiVersion: apps/v1

@@ -995,3 +995,738 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ec2nodeclasses.karpenter.k8s.aws
+spec:
+  group: karpenter.k8s.aws
+  names:
+    categories:
+    - karpenter
+    kind: EC2NodeClass
+    plural: ec2nodeclasses
+    shortNames:
+    - ec2nc
+    - ec2ncs
+    singular: ec2nodeclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.role
+      name: Role
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: An EC2NodeClass describes the EC2 instances behind a NodePool's nodes.
+        properties:
+          spec:
+            description: How EC2 instances are launched.
+            properties:
+              amiFamily:
+                description: Decides the form of the user data and the default disks. An alias implies it.
+                enum:
+                - AL2
+                - AL2023
+                - Bottlerocket
+                - Custom
+                - Windows2019
+                - Windows2022
+                - Windows2025
+                - null
+                nullable: true
+                type: string
+              amiSelectorTerms:
+                items:
+                  properties:
+                    alias:
+                      description: >-
+                        An EKS image as `family@version`, such as `al2023@latest` or
+                        `bottlerocket@v1.50.0`.
+                      maxLength: 30
+                      nullable: true
+                      pattern: ^((al2|al2023|bottlerocket)@.+|windows(2019|2022|2025)@latest)$
+                      type: string
+                    id:
+                      nullable: true
+                      pattern: ^ami-[0-9a-z]+$
+                      type: string
+                    name:
+                      nullable: true
+                      type: string
+                    owner:
+                      description: An account's ID, `self`, `amazon` or `aws-marketplace`.
+                      nullable: true
+                      type: string
+                    ssmParameter:
+                      description: A parameter whose value is an image's ID.
+                      nullable: true
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      maxProperties: 20
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "a tag needs a key and a value: * matches any value"
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give alias, id, ssmParameter, name or tags
+                    rule: >-
+                      has(self.alias) || has(self.id) || has(self.ssmParameter) || has(self.name) ||
+                      has(self.tags)
+                  - message: an alias or id goes alone in its term
+                    rule: "!(has(self.alias) || has(self.id)) || !(has(self.alias) && has(self.id) || has(self.name) || has(self.tags) || has(self.owner))"
+                maxItems: 30
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: an alias must be the only term
+                  rule: size(self) == 1 || !self.exists(t, has(t.alias))
+              associatePublicIPAddress:
+                nullable: true
+                type: boolean
+              blockDeviceMappings:
+                items:
+                  properties:
+                    deviceName:
+                      nullable: true
+                      type: string
+                    ebs:
+                      nullable: true
+                      properties:
+                        deleteOnTermination:
+                          nullable: true
+                          type: boolean
+                        encrypted:
+                          nullable: true
+                          type: boolean
+                        iops:
+                          format: int32
+                          nullable: true
+                          type: integer
+                        kmsKeyID:
+                          nullable: true
+                          type: string
+                        snapshotID:
+                          nullable: true
+                          type: string
+                        throughput:
+                          description: In MiB/s.
+                          format: int32
+                          nullable: true
+                          type: integer
+                        volumeInitializationRate:
+                          description: How fast the snapshot is copied in, in MiB/s.
+                          format: int32
+                          maximum: 300.0
+                          minimum: 100.0
+                          nullable: true
+                          type: integer
+                        volumeSize:
+                          description: In Gi, G, Ti or T. It is rounded up to whole GiB.
+                          nullable: true
+                          pattern: ^[1-9][0-9]{0,4}(Gi|G|Ti|T)$
+                          type: string
+                        volumeType:
+                          enum:
+                          - standard
+                          - io1
+                          - io2
+                          - gp2
+                          - gp3
+                          - sc1
+                          - st1
+                          - null
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give volumeSize or snapshotID
+                        rule: has(self.volumeSize) || has(self.snapshotID)
+                      - message: volumeInitializationRate needs a snapshotID
+                        rule: "!has(self.volumeInitializationRate) || has(self.snapshotID)"
+                    rootVolume:
+                      description: Whether the kubelet keeps its data here.
+                      type: boolean
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-validations:
+                - message: at most one mapping may be the rootVolume
+                  rule: size(self.filter(m, has(m.rootVolume) && m.rootVolume)) <= 1
+              capacityReservationSelectorTerms:
+                items:
+                  properties:
+                    id:
+                      nullable: true
+                      pattern: ^cr-[0-9a-z]+$
+                      type: string
+                    instanceMatchCriteria:
+                      enum:
+                      - open
+                      - targeted
+                      - null
+                      nullable: true
+                      type: string
+                    ownerID:
+                      nullable: true
+                      pattern: ^[0-9]{12}$
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      maxProperties: 20
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "a tag needs a key and a value: * matches any value"
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give id alone, or else tags or instanceMatchCriteria
+                    rule: >-
+                      has(self.id) != (has(self.tags) || has(self.instanceMatchCriteria)) &&
+                      !(has(self.id) && has(self.ownerID))
+                maxItems: 30
+                type: array
+              connectionTracking:
+                description: Idle timeouts in seconds. A class that sets any uses only Nitro types.
+                nullable: true
+                properties:
+                  tcpEstablishedTimeout:
+                    format: int32
+                    maximum: 432000.0
+                    minimum: 60.0
+                    nullable: true
+                    type: integer
+                  udpStreamTimeout:
+                    format: int32
+                    maximum: 180.0
+                    minimum: 60.0
+                    nullable: true
+                    type: integer
+                  udpTimeout:
+                    format: int32
+                    maximum: 60.0
+                    minimum: 30.0
+                    nullable: true
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: give at least one timeout
+                  rule: >-
+                    has(self.tcpEstablishedTimeout) || has(self.udpStreamTimeout) ||
+                    has(self.udpTimeout)
+              context:
+                description: Passed to CreateFleet as its Context.
+                nullable: true
+                type: string
+              cpuOptions:
+                nullable: true
+                properties:
+                  nestedVirtualization:
+                    enum:
+                    - enabled
+                    - disabled
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              detailedMonitoring:
+                nullable: true
+                type: boolean
+              instanceProfile:
+                description: An instance profile of your own, in place of `role`.
+                minLength: 1
+                nullable: true
+                type: string
+              instanceStorePolicy:
+                description: RAID0 puts the kubelet's data on the machine's own disks, if it has any.
+                enum:
+                - RAID0
+                - null
+                nullable: true
+                type: string
+              ipPrefixCount:
+                description: How many address prefixes the primary interface starts with.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+              kubelet:
+                description: >-
+                  Settings that are passed to the kubelet, and that a node's allocatable is
+                  worked out from.
+                properties:
+                  clusterDNS:
+                    items:
+                      type: string
+                    type: array
+                  cpuCFSQuota:
+                    nullable: true
+                    type: boolean
+                  evictionHard:
+                    additionalProperties:
+                      type: string
+                    description: A quantity or a percentage for each signal.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  evictionMaxPodGracePeriod:
+                    description: In seconds.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  evictionSoft:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  evictionSoftGracePeriod:
+                    additionalProperties:
+                      type: string
+                    description: A duration for each signal in `evictionSoft`.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  imageGCHighThresholdPercent:
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  imageGCLowThresholdPercent:
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  kubeReserved:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the keys may be cpu, memory, ephemeral-storage, pid
+                      rule: self.all(k, k in ["cpu", "memory", "ephemeral-storage", "pid"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  maxPods:
+                    description: By default, as many as the machine's network interfaces have addresses for.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  podsPerCore:
+                    description: Caps the pods at this many for each vCPU. Zero sets no cap.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  systemReserved:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the keys may be cpu, memory, ephemeral-storage, pid
+                      rule: self.all(k, k in ["cpu", "memory", "ephemeral-storage", "pid"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                type: object
+                x-kubernetes-validations:
+                - message: imageGCHighThresholdPercent must be above imageGCLowThresholdPercent
+                  rule: "!has(self.imageGCHighThresholdPercent) || !has(self.imageGCLowThresholdPercent) || self.imageGCHighThresholdPercent > self.imageGCLowThresholdPercent"
+                - message: each signal in evictionSoft needs an evictionSoftGracePeriod
+                  rule: "!has(self.evictionSoft) || self.evictionSoft.all(k, has(self.evictionSoftGracePeriod) && k in self.evictionSoftGracePeriod)"
+                - message: each signal in evictionSoftGracePeriod needs an evictionSoft
+                  rule: "!has(self.evictionSoftGracePeriod) || self.evictionSoftGracePeriod.all(k, has(self.evictionSoft) && k in self.evictionSoft)"
+              metadataOptions:
+                default:
+                  httpEndpoint: enabled
+                  httpProtocolIPv6: disabled
+                  httpPutResponseHopLimit: 1
+                  httpTokens: required
+                description: >-
+                  Access to the instance metadata service. The defaults keep pods from it, unless
+                  they use the host's network.
+                properties:
+                  httpEndpoint:
+                    default: enabled
+                    enum:
+                    - enabled
+                    - disabled
+                    type: string
+                  httpProtocolIPv6:
+                    default: disabled
+                    enum:
+                    - enabled
+                    - disabled
+                    type: string
+                  httpPutResponseHopLimit:
+                    default: 1
+                    format: int32
+                    maximum: 64.0
+                    minimum: 1.0
+                    type: integer
+                  httpTokens:
+                    default: required
+                    enum:
+                    - required
+                    - optional
+                    type: string
+                type: object
+              networkInterfaces:
+                items:
+                  properties:
+                    deviceIndex:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    interfaceType:
+                      enum:
+                      - interface
+                      - efa-only
+                      type: string
+                    networkCardIndex:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - deviceIndex
+                  - interfaceType
+                  - networkCardIndex
+                  type: object
+                maxItems: 150
+                type: array
+                x-kubernetes-validations:
+                - message: card 0, device 0 must be listed, with the interfaceType interface
+                  rule: >-
+                    size(self) == 0 || self.exists(i, i.networkCardIndex == 0 && i.deviceIndex == 0
+                    && i.interfaceType == 'interface')
+                - message: a card takes each deviceIndex once, and at most one efa-only interface
+                  rule: >-
+                    self.all(a, self.exists_one(b, a.networkCardIndex == b.networkCardIndex &&
+                    (a.deviceIndex == b.deviceIndex || a.interfaceType == 'efa-only' && b.interfaceType
+                    == 'efa-only')))
+              placementGroupSelector:
+                nullable: true
+                properties:
+                  id:
+                    nullable: true
+                    pattern: ^pg-[0-9a-z]+$
+                    type: string
+                  name:
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of name and id
+                  rule: has(self.name) != has(self.id)
+              role:
+                description: The nodes' IAM role, for which an instance profile is made.
+                minLength: 1
+                nullable: true
+                type: string
+              securityGroupSelectorTerms:
+                items:
+                  properties:
+                    id:
+                      nullable: true
+                      pattern: ^sg-[0-9a-z]+$
+                      type: string
+                    name:
+                      nullable: true
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      maxProperties: 20
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "a tag needs a key and a value: * matches any value"
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give id, name or tags
+                    rule: has(self.id) || has(self.name) || has(self.tags)
+                maxItems: 30
+                minItems: 1
+                type: array
+              subnetSelectorTerms:
+                items:
+                  properties:
+                    id:
+                      nullable: true
+                      pattern: ^subnet-[0-9a-z]+$
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      maxProperties: 20
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "a tag needs a key and a value: * matches any value"
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give id or tags
+                    rule: has(self.id) || has(self.tags)
+                maxItems: 30
+                minItems: 1
+                type: array
+              tags:
+                additionalProperties:
+                  type: string
+                description: Put on instances, volumes, network interfaces and launch templates.
+                type: object
+                x-kubernetes-validations:
+                - message: >-
+                    a key may not be empty, start with kubernetes.io/cluster or be one of
+                    eks:eks-cluster-name, karpenter.sh/nodepool, karpenter.sh/nodeclaim,
+                    karpenter.k8s.aws/ec2nodeclass
+                  rule: >-
+                    self.all(k, k != '' && !k.startsWith('kubernetes.io/cluster') && !(k in
+                    ["eks:eks-cluster-name", "karpenter.sh/nodepool", "karpenter.sh/nodeclaim",
+                    "karpenter.k8s.aws/ec2nodeclass"]))
+              userData:
+                description: Merged with the generated user data. The Custom family gets it untouched.
+                nullable: true
+                type: string
+            required:
+            - subnetSelectorTerms
+            - securityGroupSelectorTerms
+            - amiSelectorTerms
+            type: object
+            x-kubernetes-validations:
+            - message: give exactly one of role and instanceProfile
+              rule: has(self.role) != has(self.instanceProfile)
+            - message: with no alias, give amiFamily
+              rule: has(self.amiFamily) || self.amiSelectorTerms.exists(t, has(t.alias))
+            - message: amiFamily must be the alias's family or Custom
+              rule: "!has(self.amiFamily) || self.amiFamily == 'Custom' || self.amiSelectorTerms.all(t, !has(t.alias) || t.alias.split('@')[0] == self.amiFamily.lowerAscii())"
+          status:
+            nullable: true
+            properties:
+              amis:
+                items:
+                  properties:
+                    deprecated:
+                      type: boolean
+                    id:
+                      type: string
+                    name:
+                      default: ""
+                      type: string
+                    requirements:
+                      default: []
+                      description: The instance types that it suits.
+                      items:
+                        description: A condition on one label of a node.
+                        properties:
+                          key:
+                            maxLength: 316
+                            pattern: >-
+                              ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                          minValues:
+                            description: >-
+                              The instance types that a claim may become must span this many values of the
+                              label.
+                            format: int64
+                            maximum: 50.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                          operator:
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            - Gt
+                            - Lt
+                            - Gte
+                            - Lte
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                  required:
+                  - id
+                  type: object
+                type: array
+              capacityReservations:
+                items:
+                  properties:
+                    availabilityZone:
+                      type: string
+                    endTime:
+                      description: >-
+                        Time is a wrapper around time.Time which supports correct marshaling to YAML
+                        and JSON.  Wrappers are provided for many of the factory methods that the time
+                        package offers.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    id:
+                      type: string
+                    instanceMatchCriteria:
+                      enum:
+                      - open
+                      - targeted
+                      type: string
+                    instanceType:
+                      type: string
+                    interruptible:
+                      type: boolean
+                    ownerID:
+                      type: string
+                    reservationType:
+                      default: default
+                      enum:
+                      - default
+                      - capacity-block
+                      type: string
+                    state:
+                      default: active
+                      enum:
+                      - active
+                      - expiring
+                      type: string
+                  required:
+                  - availabilityZone
+                  - id
+                  - instanceMatchCriteria
+                  - instanceType
+                  - ownerID
+                  type: object
+                type: array
+              conditions:
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              instanceProfile:
+                nullable: true
+                type: string
+              securityGroups:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    name:
+                      default: ""
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+              subnets:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    zone:
+                      type: string
+                    zoneID:
+                      default: ""
+                      type: string
+                  required:
+                  - id
+                  - zone
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: EC2NodeClass
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
