@@ -4,6 +4,7 @@
 //! [`Cloud`]. [`Mutators`] turn raw catalogs into the [`Catalogs`] that pools buy from, as NodeOverlays and the
 //! [`Config`] direct.
 
+mod bucket;
 mod catalog_file;
 mod cloud;
 mod config;
@@ -15,6 +16,7 @@ mod sold_out;
 mod specialty;
 mod stack;
 
+pub use bucket::Bucket;
 pub use catalog_file::{CatalogFile, checked_catalog};
 pub use cloud::{Cloud, Deletion};
 pub use config::{Config, DisruptionMode, NodeConfig, PlacementMode};

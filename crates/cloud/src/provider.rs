@@ -119,6 +119,8 @@ pub struct Machine {
     pub provider_id: String,
     /// The name of the claim that it was bought for, where the machine records it.
     pub claim: Option<String>,
+    /// It was bought for some claim, but does not record which.
+    pub anonymous: bool,
     /// What was bought: type, zone, capacity type and the rest. The claim takes these and the annotations.
     pub labels: Labels,
     pub annotations: Labels,

@@ -52,9 +52,11 @@ impl Worker for Collector {
 }
 
 async fn end_if_orphan(context: &Context, machine: &Machine) -> Result<()> {
-    // A machine that names no claim was not launched for one.
-    let Some(name) = &machine.claim else { return Ok(()) };
-    let claim: Option<NodeClaim> = found(context.api.get(&claim_path(name)).await)?;
+    let claim: Option<NodeClaim> = match &machine.claim {
+        Some(name) => found(context.api.get(&claim_path(name)).await)?,
+        None if machine.anonymous => None,
+        None => return Ok(()),
+    };
     if claim.is_some_and(|claim| claim.provider_id().is_none_or(|id| id == machine.provider_id)) {
         return Ok(());
     }

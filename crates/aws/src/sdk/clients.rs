@@ -10,7 +10,7 @@ use tenon_cloud::CloudError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than the queue's long poll.
-const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Each makes one attempt at a call: it is for the caller to know whether another is safe.
 #[derive(Clone)]

@@ -11,6 +11,8 @@ pub(crate) const CLUSTER: &str = "eks:eks-cluster-name";
 pub(crate) const CLASS: &str = "karpenter.k8s.aws/ec2nodeclass";
 pub(crate) const CLAIM: &str = "karpenter.sh/nodeclaim";
 pub(crate) const CLAIM_UID: &str = "tenon.sh/nodeclaim-uid";
+pub(crate) const CLASS_HASH: &str = "tenon.sh/ec2nodeclass-hash";
+pub(crate) const NAME: &str = "Name";
 
 pub(crate) type Tags = BTreeMap<String, String>;
 

@@ -1,4 +1,4 @@
-//! A token bucket. tower's own rate limit counts in fixed windows, has no burst and cannot be cloned for a retry.
+//! Pacing as a layer. tower's own rate limit counts in fixed windows, has no burst and cannot be cloned for a retry.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
@@ -8,27 +8,22 @@ use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep};
 use tower::{Service, ServiceExt};
 
-use crate::Pace;
+use crate::{Bucket, Pace};
 
 #[derive(Clone)]
 pub(super) struct Paced<S> {
     inner: S,
-    pace: Pace,
-    /// When the bucket will have made up for every token taken so far.
-    full_at: Arc<Mutex<Instant>>,
+    bucket: Arc<Mutex<Bucket>>,
 }
 
 impl<S> Paced<S> {
     pub fn new(inner: S, pace: Pace) -> Self {
-        Self { inner, pace, full_at: Arc::new(Mutex::new(Instant::now())) }
+        Self { inner, bucket: Arc::new(Mutex::new(Bucket::new(pace.per_second, pace.burst, Instant::now()))) }
     }
 
     /// Takes the next token, and says how long it is until that token exists.
     fn take(&self) -> Duration {
-        let (now, interval) = (Instant::now(), Duration::from_secs(1) / self.pace.per_second.max(1));
-        let mut full_at = self.full_at.lock().unwrap_or_else(PoisonError::into_inner);
-        *full_at = now.max(*full_at) + interval;
-        (*full_at - now).saturating_sub(interval * self.pace.burst)
+        self.bucket.lock().unwrap_or_else(PoisonError::into_inner).reserve(Instant::now())
     }
 }
 

@@ -148,7 +148,8 @@ async fn record(context: &Context, claim: &NodeClaim, machine: &Machine) -> Resu
     annotations.extend(new.map(|(key, value)| (&**key, Some(value.to_string()))));
     let (mut capacity, mut allocatable) = (machine.capacity.clone(), machine.allocatable.clone());
     if let Some((choice, overlaid)) = &bought {
-        labels.extend(choice.instance_type.labels_with(choice.offering()));
+        // The machine's own word stands: by now the offering may draw on another reservation, say.
+        labels = choice.instance_type.labels_with(choice.offering()).into_iter().chain(labels).collect();
         annotations.extend(price_annotations(choice, *overlaid));
         // What mutators add is unknown to the cloud, but the plan counted on it.
         for (own, mutated) in
