@@ -46,6 +46,7 @@ pub(crate) fn recorded(claim: &NodeClaim, created: Timestamp) -> Machine {
     Machine {
         provider_id: provider_id(claim),
         claim: Some(claim.name_any()),
+        anonymous: false,
         labels: to_labels(claim.labels()),
         annotations: Labels::from([(FAKE.0.into(), FAKE.1.into())]),
         capacity: status.capacity.0,
@@ -124,6 +125,7 @@ pub(crate) fn from_node(node: &Node) -> Option<Machine> {
             .clone()
             .filter(|id| node_name(id) == node.metadata.name.as_deref())?,
         claim: node.annotations().get(CLAIM).cloned(),
+        anonymous: false,
         labels,
         annotations: Labels::from([(FAKE.0.into(), FAKE.1.into())]),
         capacity: amounts(node.status.as_ref().and_then(|status| status.capacity.as_ref())),

@@ -7,12 +7,10 @@ use tenon_model::Labels;
 use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVED, SPOT, ZONE};
 
 use super::tags;
+use crate::class::{HASH, HASH_VERSION_KEY};
+use crate::labels::{PLACEMENT_GROUP_PARTITION, RESERVATION_ID};
 
-pub(super) const RESERVATION_ID: &str = "karpenter.k8s.aws/capacity-reservation-id";
-pub(super) const PARTITION: &str = "karpenter.k8s.aws/placement-group-partition";
-const HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
-const HASH_VERSION: &str = "karpenter.k8s.aws/ec2nodeclass-hash-version";
-const PROFILE: &str = "karpenter.k8s.aws/instance-profile-name";
+pub(crate) const PROFILE: &str = "karpenter.k8s.aws/instance-profile-name";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Instance {
@@ -22,6 +20,8 @@ pub(crate) struct Instance {
     pub instance_type: String,
     pub capacity_type: &'static str,
     pub image_id: Option<String>,
+    pub subnet_id: Option<String>,
+    pub security_groups: Vec<String>,
     pub reservation_id: Option<String>,
     pub partition: Option<i32>,
     pub profile: Option<String>,
@@ -76,6 +76,8 @@ impl Instance {
                 (false, None) => ON_DEMAND,
             },
             image_id: instance.image_id.clone(),
+            subnet_id: instance.subnet_id.clone(),
+            security_groups: instance.security_groups().iter().filter_map(|group| group.group_id.clone()).collect(),
             reservation_id,
             partition: instance.placement()?.partition_number,
             profile: profile.map(str::to_owned),
@@ -104,9 +106,9 @@ impl Instance {
                 (ZONE, Some(&self.zone)),
                 (CAPACITY_TYPE, Some(self.capacity_type)),
                 (RESERVATION_ID, self.reservation_id.as_deref()),
-                (PARTITION, partition.as_deref()),
+                (PLACEMENT_GROUP_PARTITION, partition.as_deref()),
             ]),
-            annotations: present(&[(HASH, hash), (HASH_VERSION, version), (PROFILE, self.profile.as_deref())]),
+            annotations: present(&[(HASH, hash), (HASH_VERSION_KEY, version), (PROFILE, self.profile.as_deref())]),
             image_id: self.image_id.clone(),
             created: self.launched,
             ..Machine::default()

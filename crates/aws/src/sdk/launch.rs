@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures::future::join_all;
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
@@ -70,7 +71,7 @@ impl Launches {
         let (unanswered, token) = self.with(claim, |known| (known.attempt.unanswered.clone(), known.attempt.token(uid)));
         let fleet = match unanswered {
             Some(fleet) => fleet,
-            None => Arc::new(Fleet::prepare(shared, claim, choices, &self.spot_taints, &self.addresses).await?),
+            None => Arc::new(self.prepare(shared, claim, choices).await?),
         };
         self.send(shared, claim, fleet, token).await
     }
@@ -93,6 +94,16 @@ impl Launches {
         known.shrink_to_fit();
         let mut forgotten = lock(&self.forgotten);
         *forgotten = self.started.0.max(Timestamp::now().checked_sub(MEMORY).unwrap_or(*forgotten));
+    }
+
+    async fn prepare(&self, shared: &Shared, claim: &NodeClaim, choices: &[Choice]) -> Result<Fleet, CloudError> {
+        let class = &claim.spec.node_class_ref.name;
+        let resolved = shared.resolved.borrow().get(class).cloned();
+        let resolved = resolved.ok_or_else(|| CloudError::ClassNotReady(format!("EC2NodeClass {class} is not Ready")))?;
+        let (fleet, templates) = Fleet::new(resolved, claim, choices, &self.spot_taints, &self.addresses)?;
+        let made = join_all(templates.iter().map(|template| shared.templates.ensure(template))).await;
+        made.into_iter().collect::<Result<(), _>>().map_err(shortage::for_a_launch)?;
+        Ok(fleet)
     }
 
     async fn send(

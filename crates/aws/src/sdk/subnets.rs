@@ -37,7 +37,7 @@ impl Addresses {
 
     /// Each of the node's pods may take an address.
     pub fn take(&self, subnet: &Subnet, choice: &Choice) {
-        self.edit(subnet, |used| used.taken += super::fleet::count(&choice.instance_type.capacity, "pods"));
+        self.edit(subnet, |used| used.taken += choice.instance_type.capacity.get("pods").units());
     }
 
     pub fn found_full(&self, subnet: &Subnet) {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_ec2::types::{Filter, Tag};
+use aws_sdk_ec2::types::{Filter, ResourceType, Tag, TagSpecification};
 use tenon_model::labels::NODE_POOL;
 
 use crate::class::Ec2NodeClass;
 
 pub(crate) const CLUSTER: &str = "eks:eks-cluster-name";
-pub(crate) const CLASS: &str = "karpenter.k8s.aws/ec2nodeclass";
+pub(crate) const CLASS: &str = crate::class::CLASS_LABEL;
 pub(crate) const CLAIM: &str = "karpenter.sh/nodeclaim";
 pub(crate) const CLAIM_UID: &str = "tenon.sh/nodeclaim-uid";
 pub(crate) const CLASS_HASH: &str = "tenon.sh/ec2nodeclass-hash";
@@ -35,6 +35,10 @@ pub(crate) fn of_launch(cluster: &str, class: &Ec2NodeClass, pool: &str) -> Tags
 
 pub(crate) fn to_sdk(tags: &Tags) -> Vec<Tag> {
     tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect()
+}
+
+pub(crate) fn on(resource: ResourceType, tags: &Tags) -> TagSpecification {
+    TagSpecification::builder().resource_type(resource).set_tags(Some(to_sdk(tags))).build()
 }
 
 pub(crate) fn value<'a>(tags: &'a [Tag], key: &str) -> Option<&'a str> {
