@@ -1,6 +1,8 @@
 //! `tenon run`: logs, ports and signals around the controllers.
 
+mod aws;
 mod flags;
+mod provider;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -15,11 +17,12 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use self::provider::Launcher;
 use crate::setup::Setup;
 
 pub fn run(args: RunArgs) -> anyhow::Result<()> {
     let setup = args.setup.load()?;
-    setup.check_launches()?;
+    let launcher = Launcher::of(&args)?;
     // Libraries log failures that the controllers report better, and request bodies at their debug level.
     let targets = Targets::new().with_target("tenon", args.log_level).with_default(LevelFilter::OFF);
     tracing_subscriber::registry()
@@ -27,13 +30,13 @@ pub fn run(args: RunArgs) -> anyhow::Result<()> {
         .with(targets)
         .init();
     let runtime = tokio::runtime::Runtime::new().context("could not start the runtime")?;
-    let outcome = runtime.block_on(serve(args, setup));
+    let outcome = runtime.block_on(serve(args, setup, launcher));
     // A plan that is still being made is of no use now.
     runtime.shutdown_background();
     outcome
 }
 
-async fn serve(args: RunArgs, setup: Setup) -> anyhow::Result<()> {
+async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
         tokio::select! {
@@ -48,7 +51,8 @@ async fn serve(args: RunArgs, setup: Setup) -> anyhow::Result<()> {
     let metrics = Metrics::new(&registry)?;
     let cluster = kube::Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), server = %cluster.cluster_url, "starting");
-    if setup.sample {
+    let sample = setup.sample && matches!(launcher, Launcher::Kwok);
+    if sample {
         tracing::warn!("buying from the built-in sample catalog, whose prices are approximate");
     }
     let without_effect = args.without_effect();
@@ -57,8 +61,8 @@ async fn serve(args: RunArgs, setup: Setup) -> anyhow::Result<()> {
     }
     let client = limited_client(cluster, args.kube_client_qps, args.kube_client_burst, &metrics)?;
     let mut random = fastrand::Rng::new();
-    let cloud = Cloud::new(setup.provider(client.clone())?, &registry, random.u64(..))?;
-    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config, setup.sample));
+    let cloud = Cloud::new(launcher.provider(&setup, client.clone()).await?, &registry, random.u64(..))?;
+    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config, sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
 
     tokio::select! {

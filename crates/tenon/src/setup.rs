@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use tenon_api::manifests::Source;
-use tenon_cloud::{CatalogFile, Config, Identity, Provider};
-use tenon_kwok::Kwok;
+use tenon_cloud::{CatalogFile, Config, Identity};
 use tenon_model::Catalog;
 
 use crate::BadInput;
 
 #[derive(Args, Clone, Debug)]
 pub struct SetupArgs {
-    /// Whose node classes to serve. Only kwok can launch nodes; offline, leave it out to serve them all
+    /// Whose node classes to serve. Offline, leave it out to serve them all
     #[arg(long, value_enum)]
     provider: Option<ProviderName>,
     /// The instance types on sale, as JSON [default: the cluster's, or a built-in sample of EC2]
@@ -52,6 +51,10 @@ pub struct Setup {
 }
 
 impl SetupArgs {
+    pub fn provider(&self) -> Option<ProviderName> {
+        self.provider
+    }
+
     pub fn gives_catalog(&self) -> bool {
         self.catalog.is_some() || self.instance_types().is_some()
     }
@@ -97,19 +100,7 @@ impl Setup {
         served.map(|(name, catalog)| (name.identity(), catalog.clone())).collect()
     }
 
-    /// Whether [`Self::provider`] will have one to give.
-    pub fn check_launches(&self) -> Result<(), BadInput> {
-        match self.chosen {
-            Some(ProviderName::Kwok) => Ok(()),
-            Some(ProviderName::Aws) => {
-                Err(BadInput::new("--provider aws only plans offline: run with --provider kwok"))
-            }
-            None => Err(BadInput::new("say where to launch nodes: add --provider kwok")),
-        }
-    }
-
-    pub fn provider(&self, client: kube::Client) -> anyhow::Result<Arc<dyn Provider>> {
-        self.check_launches()?;
-        Ok(Arc::new(Kwok::new(client, self.kwok.clone())))
+    pub fn kwok_catalog(&self) -> Arc<Catalog> {
+        self.kwok.clone()
     }
 }

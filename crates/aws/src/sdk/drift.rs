@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Shared;
-use super::instances::instance_id;
+use super::instance::instance_id;
 use super::resolve::Resolved;
 use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
 use crate::labels::{PLACEMENT_GROUP_ID, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE};

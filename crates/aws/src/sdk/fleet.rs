@@ -133,7 +133,10 @@ impl Fleet {
         }
         if pools.is_empty() {
             let message = format!("EC2NodeClass {} has no subnet or image for them", resolved.class.name_any());
-            return Err(CloudError::SoldOut { offerings: alike(first, choices).map(OfferingId::of).collect(), message });
+            return Err(CloudError::SoldOut {
+                offerings: alike(first, choices).map(OfferingId::of).collect(),
+                message,
+            });
         }
         let outline = Instance {
             state: State::Alive,
@@ -163,7 +166,7 @@ impl Fleet {
             zone: pool.subnet.zone.clone(),
             instance_type: pool.choice.instance_type.name.to_string(),
             image_id: Some(pool.variant.image_id.clone()),
-            subnet_id: Some(pool.subnet.id.clone()),
+            subnet_id: pool.subnet.id.clone(),
             security_groups: self.resolved.security_groups.iter().map(|group| group.id.clone()).collect(),
             reservation_id: pool.variant.reservation_id.clone(),
             launched: Timestamp::now(),
@@ -238,7 +241,8 @@ fn request(resolved: &Resolved, node: &Node, pools: &[Pool], outline: &Instance)
     });
     let common = tags::of_launch(&resolved.cluster.name, &resolved.class, &node.pool);
     let mut of_instance = common.clone();
-    let own = [(tags::CLAIM, &outline.claim), (tags::CLAIM_UID, &outline.claim_uid), (tags::CLASS_HASH, &outline.class_hash)];
+    let own =
+        [(tags::CLAIM, &outline.claim), (tags::CLAIM_UID, &outline.claim_uid), (tags::CLASS_HASH, &outline.class_hash)];
     of_instance.extend(own.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))));
     let request = CreateFleetInputBuilder::default()
         .r#type(FleetType::Instant)

@@ -20,7 +20,7 @@ pub(crate) struct Instance {
     pub instance_type: String,
     pub capacity_type: &'static str,
     pub image_id: Option<String>,
-    pub subnet_id: Option<String>,
+    pub subnet_id: String,
     pub security_groups: Vec<String>,
     pub reservation_id: Option<String>,
     pub partition: Option<i32>,
@@ -54,7 +54,8 @@ impl Instance {
     pub fn described(instance: &types::Instance, cluster: &str) -> Option<Self> {
         let tag = |key| tags::value(instance.tags(), key).map(str::to_owned);
         // An on-demand instance may happen to fill an open reservation, and outlives it.
-        let preference = instance.capacity_reservation_specification().and_then(|s| s.capacity_reservation_preference());
+        let preference =
+            instance.capacity_reservation_specification().and_then(|s| s.capacity_reservation_preference());
         let bound = preference == Some(&CapacityReservationPreference::CapacityReservationsOnly);
         let reservation_id = instance.capacity_reservation_id.clone().filter(|_| bound);
         let spot = instance.spot_instance_request_id.is_some()
@@ -76,7 +77,7 @@ impl Instance {
                 (false, None) => ON_DEMAND,
             },
             image_id: instance.image_id.clone(),
-            subnet_id: instance.subnet_id.clone(),
+            subnet_id: instance.subnet_id.clone().unwrap_or_default(),
             security_groups: instance.security_groups().iter().filter_map(|group| group.group_id.clone()).collect(),
             reservation_id,
             partition: instance.placement()?.partition_number,

@@ -68,7 +68,8 @@ impl Launches {
             }
         }
         self.record_number(shared, claim).await?;
-        let (unanswered, token) = self.with(claim, |known| (known.attempt.unanswered.clone(), known.attempt.token(uid)));
+        let (unanswered, token) =
+            self.with(claim, |known| (known.attempt.unanswered.clone(), known.attempt.token(uid)));
         let fleet = match unanswered {
             Some(fleet) => fleet,
             None => Arc::new(self.prepare(shared, claim, choices).await?),
@@ -99,7 +100,8 @@ impl Launches {
     async fn prepare(&self, shared: &Shared, claim: &NodeClaim, choices: &[Choice]) -> Result<Fleet, CloudError> {
         let class = &claim.spec.node_class_ref.name;
         let resolved = shared.resolved.borrow().get(class).cloned();
-        let resolved = resolved.ok_or_else(|| CloudError::ClassNotReady(format!("EC2NodeClass {class} is not Ready")))?;
+        let resolved =
+            resolved.ok_or_else(|| CloudError::ClassNotReady(format!("EC2NodeClass {class} is not Ready")))?;
         let (fleet, templates) = Fleet::new(resolved, claim, choices, &self.spot_taints, &self.addresses)?;
         let made = join_all(templates.iter().map(|template| shared.templates.ensure(template))).await;
         made.into_iter().collect::<Result<(), _>>().map_err(shortage::for_a_launch)?;
@@ -113,7 +115,8 @@ impl Launches {
         fleet: Arc<Fleet>,
         token: String,
     ) -> Result<Machine, CloudError> {
-        let unsure_before = self.with(claim, |known| known.attempt.sending(fleet.clone(), Instant::now() + CALL_TIMEOUT));
+        let unsure_before =
+            self.with(claim, |known| known.attempt.sending(fleet.clone(), Instant::now() + CALL_TIMEOUT));
         let spent = || {
             self.with(claim, |known| known.attempt.token_was_spent(Instant::now()));
             too_soon()
@@ -126,10 +129,14 @@ impl Launches {
                     Some(failure) => shortage::judge(shared, &self.addresses, &fleet, &[failure]),
                     None => shortage::for_a_launch(classify(error)),
                 };
-                if !matches!(error, CloudError::UnknownOutcome(_)) {
-                    let worth_repeating = matches!(error, CloudError::Throttled(_));
-                    self.with(claim, |known| known.attempt.refused(unsure_before, worth_repeating));
-                }
+                self.with(claim, |Known { attempt, .. }| match error {
+                    CloudError::UnknownOutcome(_) => {}
+                    // Another request follows at once, and EC2 may have noted the token.
+                    CloudError::SoldOut { .. } | CloudError::Transient(_) if unsure_before.is_none() => {
+                        attempt.bought_nothing();
+                    }
+                    _ => attempt.refused(unsure_before, matches!(error, CloudError::Throttled(_))),
+                });
                 return Err(error);
             }
         };
@@ -139,15 +146,12 @@ impl Launches {
             self.addresses.take(&pool.subnet, &pool.choice);
             return Ok(self.keep(shared, claim, instance));
         }
-        if reply.errors().is_empty() {
+        let failures: Vec<_> = reply.errors().iter().map(Failure::of_pool).collect();
+        if failures.is_empty() || failures.iter().any(Failure::leaves_doubt) {
             return Err(spent());
         }
         self.with(claim, |known| known.attempt.bought_nothing());
-        let failures: Vec<_> = reply.errors().iter().map(Failure::of_pool).collect();
-        Err(match shortage::judge(shared, &self.addresses, &fleet, &failures) {
-            CloudError::UnknownOutcome(why) => CloudError::Transient(why),
-            error => error,
-        })
+        Err(shortage::judge(shared, &self.addresses, &fleet, &failures))
     }
 
     async fn record_number(&self, shared: &Shared, claim: &NodeClaim) -> Result<(), CloudError> {
@@ -156,7 +160,8 @@ impl Launches {
             let patch = json!({"metadata": {"uid": claim.metadata.uid, "annotations": {ATTEMPT: number.to_string()}}});
             let claims = Api::<NodeClaim>::all(shared.kube.clone());
             let patched = claims.patch(&claim.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await;
-            patched.map_err(|error| CloudError::Transient(format!("could not note the attempt on the claim: {error}")))?;
+            patched
+                .map_err(|error| CloudError::Transient(format!("could not note the attempt on the claim: {error}")))?;
             self.with(claim, |known| known.attempt.recorded = number);
         }
         Ok(())

@@ -10,6 +10,7 @@ mod drift;
 mod errors;
 mod fleet;
 mod health;
+mod instance;
 mod instances;
 mod interruption;
 mod launch;
@@ -19,6 +20,7 @@ mod naming;
 mod prices;
 mod resolve;
 mod shortage;
+mod subnets;
 mod tags;
 mod template;
 
@@ -38,6 +40,7 @@ use self::drift::Drift;
 use self::instances::Instances;
 use self::launch::Launches;
 use self::metrics::Metrics;
+use self::naming::Naming;
 use self::resolve::Resolved;
 use self::template::Templates;
 use crate::{IDENTITY, Settings};
@@ -46,6 +49,7 @@ pub struct Aws {
     shared: Shared,
     launches: Launches,
     drift: Drift,
+    naming: Naming,
 }
 
 pub(crate) struct Shared {
@@ -62,7 +66,7 @@ pub(crate) struct Shared {
 }
 
 impl Aws {
-    /// `spot_taints` go on the spot nodes of every pool.
+    /// `spot_taints` go on every spot node.
     pub async fn new(settings: Settings, kube: kube::Client, spot_taints: Vec<Taint>) -> Result<Self, CloudError> {
         let (region, clients) = Clients::from_env().await?;
         let shared = Shared {
@@ -76,7 +80,7 @@ impl Aws {
             clients,
             kube,
         };
-        Ok(Self { shared, drift: Drift::default(), launches: Launches::new(spot_taints) })
+        Ok(Self { shared, drift: Drift::default(), naming: Naming::default(), launches: Launches::new(spot_taints) })
     }
 }
 
@@ -103,7 +107,7 @@ impl Provider for Aws {
 
     async fn run(&self) {
         let shared = &self.shared;
-        tokio::join!(classes::run(shared), collect::run(shared));
+        tokio::join!(classes::run(shared), collect::run(shared), self.naming.run(shared));
     }
 
     async fn announce(&self, notices: Notices) {
@@ -111,7 +115,9 @@ impl Provider for Aws {
     }
 
     async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
-        Ok(self.drift.review(&self.shared, claims).await)
+        let mut reviews = self.drift.review(&self.shared, claims).await;
+        self.naming.review(claims, &mut reviews);
+        Ok(reviews)
     }
 
     fn register_metrics(&self, registry: &Registry) -> prometheus::Result<()> {
@@ -131,6 +137,7 @@ impl Provider for Aws {
     }
 
     async fn list(&self) -> Result<Vec<Machine>, CloudError> {
+        self.launches.forget_old();
         let instances = self.shared.instances.list().await?;
         Ok(instances.iter().map(|instance| instance.machine()).collect())
     }

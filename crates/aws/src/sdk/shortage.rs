@@ -53,6 +53,10 @@ impl Failure {
         self.lack().is_some()
     }
 
+    pub fn leaves_doubt(&self) -> bool {
+        matches!(by_code(&self.code, &self.message), CloudError::UnknownOutcome(_))
+    }
+
     fn lack(&self) -> Option<Lack> {
         Some(match &*self.code {
             "InsufficientInstanceCapacity"

@@ -28,7 +28,9 @@ impl Addresses {
     /// The one with most room. One that was found full is the last resort.
     pub fn best<'a>(&self, subnets: &'a [Subnet], zone: &str) -> Option<&'a Subnet> {
         let in_zone = subnets.iter().filter(|subnet| subnet.zone == zone);
-        in_zone.max_by_key(|subnet| (!self.is_full(subnet), self.edit(subnet, |used| used.described - used.taken), &subnet.id))
+        in_zone.max_by_key(|subnet| {
+            (!self.is_full(subnet), self.edit(subnet, |used| used.described - used.taken), &subnet.id)
+        })
     }
 
     pub fn is_full(&self, subnet: &Subnet) -> bool {

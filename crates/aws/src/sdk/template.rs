@@ -279,7 +279,8 @@ pub(super) mod tests {
     #[test]
     fn only_a_spot_template_tags_a_spot_request() {
         for (market, tagged) in [(Market::Spot, 2), (Market::OnDemand, 1)] {
-            let template = Template::new(&resolved(json!({})), &Node { market, ..Node::default() }, &Variant::default());
+            let template =
+                Template::new(&resolved(json!({})), &Node { market, ..Node::default() }, &Variant::default());
             assert_eq!(template.unwrap().data.tag_specifications().len(), tagged);
         }
     }

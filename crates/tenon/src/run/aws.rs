@@ -37,8 +37,9 @@ impl AwsArgs {
     pub fn settings(&self) -> Result<Settings, BadInput> {
         // Charts set a variable that has no value to the empty string.
         let given = |text: &Option<String>| text.as_deref().map(str::trim).filter(|t| !t.is_empty()).map(str::to_owned);
-        let cluster_name = given(&self.cluster_name)
-            .ok_or_else(|| BadInput::new("--provider aws needs the cluster's name: give --cluster-name or CLUSTER_NAME"))?;
+        let cluster_name = given(&self.cluster_name).ok_or_else(|| {
+            BadInput::new("--provider aws needs the cluster's name: give --cluster-name or CLUSTER_NAME")
+        })?;
         if !cluster_name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             return Err(BadInput::new("--cluster-name takes letters, digits, - _ and .: give the name, not the ARN"));
         }

@@ -9,8 +9,9 @@ use tenon_controller::{BatchWindow, Settings};
 use tenon_model::Policy;
 use tracing::level_filters::LevelFilter;
 
+use super::aws::AwsArgs;
 use crate::policy::PolicyArgs;
-use crate::setup::SetupArgs;
+use crate::setup::{ProviderName, SetupArgs};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -53,6 +54,8 @@ pub struct RunArgs {
     pub(super) log_level: LevelFilter,
     #[command(flatten)]
     inert: Inert,
+    #[command(flatten)]
+    pub(super) aws: AwsArgs,
 }
 
 impl RunArgs {
@@ -72,7 +75,8 @@ impl RunArgs {
     /// The flags and gates that were given but change nothing.
     pub(super) fn without_effect(&self) -> Vec<String> {
         let gates = self.policy.inert_gates();
-        let flags = self.inert.0.iter().map(|flag| format!("--{flag}"));
+        let for_aws = self.aws.given().filter(|_| self.setup.provider() != Some(ProviderName::Aws));
+        let flags = self.inert.0.iter().copied().chain(for_aws).map(|flag| format!("--{flag}"));
         flags.chain(gates.map(|gate| format!("feature gate {gate}"))).collect()
     }
 }
@@ -80,12 +84,15 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 12] = [
+const INERT: [(&str, &str); 16] = [
+    ("ami-refresh-interval", "AMI_REFRESH_INTERVAL"),
     ("cpu-requests", "CPU_REQUESTS"),
     ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
     ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
     ("disable-leader-election", "DISABLE_LEADER_ELECTION"),
+    ("eks-control-plane", "EKS_CONTROL_PLANE"),
     ("enable-profiling", "ENABLE_PROFILING"),
+    ("enable-zonal-shift", "ENABLE_ZONAL_SHIFT"),
     ("ignore-dra-requests", "IGNORE_DRA_REQUESTS"),
     ("karpenter-service", "KARPENTER_SERVICE"),
     ("leader-election-name", "LEADER_ELECTION_NAME"),
@@ -93,6 +100,7 @@ const INERT: [(&str, &str); 12] = [
     ("log-output-paths", "LOG_OUTPUT_PATHS"),
     ("memory-limit", "MEMORY_LIMIT"),
     ("scheduler-config", "SCHEDULER_CONFIG"),
+    ("subnet-refresh-interval", "SUBNET_REFRESH_INTERVAL"),
 ];
 
 impl clap::Args for Inert {
@@ -172,6 +180,7 @@ mod tests {
             ("--launch-timeout 0s", "more than zero"),
             ("--feature-gates NodeOverlay", "NAME=true"),
             ("--leader-election-namespace a/b", "lower-case"),
+            ("--vm-memory-overhead-percent 7.5", "0.075"),
             ("--log-level loud", "debug, info"),
             ("--min-values-policy Lax", "BestEffort"),
         ] {
