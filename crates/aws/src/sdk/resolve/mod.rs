@@ -1,10 +1,27 @@
 //! What an EC2NodeClass's selectors stand for in the account.
 
+mod account;
+mod aliases;
+mod cluster;
+mod filters;
+mod findings;
+mod images;
+mod network;
+mod placement;
+mod profile;
+mod reservations;
+mod validation;
+
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use tenon_model::{Catalog, InstanceType, Requirements};
 
+pub(crate) use self::account::{Account, Failure, Found, failed, update};
+pub(crate) use self::cluster::Facts;
+pub(crate) use self::findings::Findings;
+pub(crate) use self::images::needs_of_images;
+pub(crate) use self::validation::Validation;
 use crate::class::Ec2NodeClass;
 use crate::user_data::Cluster;
 
