@@ -21,6 +21,7 @@ mod prices;
 mod resolve;
 mod shortage;
 mod subnets;
+mod survey;
 mod tags;
 mod template;
 
@@ -42,6 +43,7 @@ use self::launch::Launches;
 use self::metrics::Metrics;
 use self::naming::Naming;
 use self::resolve::Resolved;
+pub use self::survey::Survey;
 use self::template::Templates;
 use crate::{IDENTITY, Settings};
 

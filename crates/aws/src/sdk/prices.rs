@@ -171,7 +171,10 @@ mod tests {
         };
         assert_eq!(product(json!({"USD": "0.0960000000"})), Some(("m5.large".into(), 0.096)));
         assert_eq!(product(json!({"CNY": "0.678"})), Some(("m5.large".into(), 0.678)));
-        assert_eq!([product(json!({"USD": "0.0"})), product(json!({"USD": "NaN"})), read_product("[")], [None, None, None]);
+        assert_eq!(
+            [product(json!({"USD": "0.0"})), product(json!({"USD": "NaN"})), read_product("[")],
+            [None, None, None]
+        );
     }
 
     #[test]

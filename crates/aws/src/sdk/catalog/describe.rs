@@ -95,7 +95,8 @@ fn read(info: &InstanceTypeInfo) -> Option<Described> {
         network_mbps: gbps.map(|gbps| (gbps * 1000.0).round() as i64),
         ebs_mbps: optimized.and_then(|ebs| ebs.ebs_optimized_info()?.maximum_bandwidth_in_mbps()).map(i64::from),
         ebs_attachments: ebs.and_then(ec2::EbsInfo::maximum_ebs_attachments).map(i64::from),
-        ebs_attachments_shared: ebs.and_then(ec2::EbsInfo::attachment_limit_type) == Some(&ec2::AttachmentLimitType::Shared),
+        ebs_attachments_shared: ebs.and_then(ec2::EbsInfo::attachment_limit_type)
+            == Some(&ec2::AttachmentLimitType::Shared),
         local_gb: store.and_then(ec2::InstanceStorageInfo::total_size_in_gb),
         local_nvme: store.is_some_and(|store| store.nvme_support() != Some(&ec2::EphemeralNvmeSupport::Unsupported)),
         gpus: info.gpu_info().into_iter().flat_map(ec2::GpuInfo::gpus).map(gpu).collect(),

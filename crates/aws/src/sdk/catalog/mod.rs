@@ -36,7 +36,8 @@ impl Reach<'_> {
         let zones = self.zones();
         let usable = types.iter().filter_map(|described| {
             let strategies = &described.placement_strategies;
-            if self.placement_group.is_some_and(|group| !strategies.is_empty() && !strategies.contains(&group.strategy)) {
+            if self.placement_group.is_some_and(|group| !strategies.is_empty() && !strategies.contains(&group.strategy))
+            {
                 return None;
             }
             let offerings = self.offerings(described, prices, &zones);
@@ -126,9 +127,11 @@ mod tests {
     use crate::Shape;
 
     fn catalog(reservations: &[Reservation]) -> Catalog {
-        let types = [("m5.large", false, "a"), ("m6g.large", true, "a"), ("c5.large", false, "c"), ("new.large", false, "a")];
+        let types =
+            [("m5.large", false, "a"), ("m6g.large", true, "a"), ("c5.large", false, "c"), ("new.large", false, "a")];
         let types = types.map(|(name, arm, zone)| {
-            let shape = Shape { cpus: 2, memory_mib: 8192, cards: vec![3], addresses_per_interface: 10, ..Shape::default() };
+            let shape =
+                Shape { cpus: 2, memory_mib: 8192, cards: vec![3], addresses_per_interface: 10, ..Shape::default() };
             let (shape, zones) = (Shape { name: name.into(), arm, ..shape }, [zone.into(), "d".into()].into());
             Described { shape, on_demand: true, spot: true, placement_strategies: Vec::new(), zones }
         });
@@ -136,7 +139,12 @@ mod tests {
             on_demand: Ok([("m5.large".into(), 0.1)].into()),
             spot: Ok([("m5.large".into(), [("a".into(), 0.03)].into())].into()),
         };
-        let subnets = ["a", "b"].map(|zone| Subnet { id: zone.into(), zone: zone.into(), zone_id: "az1".into(), free_addresses: 1 });
+        let subnets = ["a", "b"].map(|zone| Subnet {
+            id: zone.into(),
+            zone: zone.into(),
+            zone_id: "az1".into(),
+            free_addresses: 1,
+        });
         let needs = [Requirements(vec![Requirement::equals(ARCH, "amd64")])];
         let spec = Ec2NodeClassSpec::default();
         let reach = Reach { spec: &spec, subnets: &subnets, needs: &needs, reservations, placement_group: None };
@@ -154,18 +162,21 @@ mod tests {
 
     #[test]
     fn the_roomiest_usable_reservation_is_offered_nearly_free() {
-        let reservations = [("ending", 9, true), ("roomy", 5, false), ("small", 1, false)].map(|(id, available, expiring)| Reservation {
-            id: id.into(),
-            instance_type: "m5.large".into(),
-            zone: "a".into(),
-            owner_id: String::new(),
-            match_criteria: "open".into(),
-            capacity_block: expiring,
-            interruptible: false,
-            available,
-            end: None,
-            expiring,
-        });
+        let reservations =
+            [("ending", 9, true), ("roomy", 5, false), ("small", 1, false)].map(|(id, available, expiring)| {
+                Reservation {
+                    id: id.into(),
+                    instance_type: "m5.large".into(),
+                    zone: "a".into(),
+                    owner_id: String::new(),
+                    match_criteria: "open".into(),
+                    capacity_block: expiring,
+                    interruptible: false,
+                    available,
+                    end: None,
+                    expiring,
+                }
+            });
         let reserved = |all: &[Reservation]| catalog(all).types()[0].offering("a", RESERVED).cloned().unwrap();
         let offering = reserved(&reservations);
         assert!(offering.available && offering.price < 1e-6);

@@ -38,7 +38,12 @@ impl Account {
         macro_rules! retrying {
             ($sdk:ident, $client:expr) => {
                 $sdk::Client::from_conf(
-                    $client.config().to_builder().retry_config(retries.clone()).timeout_config(timeouts.clone()).build(),
+                    $client
+                        .config()
+                        .to_builder()
+                        .retry_config(retries.clone())
+                        .timeout_config(timeouts.clone())
+                        .build(),
                 )
             };
         }

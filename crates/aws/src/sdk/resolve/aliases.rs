@@ -10,11 +10,10 @@ use tokio::time::Instant;
 
 use super::{Account, Failure, Found, failed};
 use crate::class::{Alias, Family};
+use crate::labels::{ACCELERATOR_COUNT, GPU_COUNT};
 use crate::sdk::errors::code;
 
 const KEPT: Duration = Duration::from_secs(24 * 3600);
-const GPU_COUNT: &str = "karpenter.k8s.aws/instance-gpu-count";
-const ACCELERATOR_COUNT: &str = "karpenter.k8s.aws/instance-accelerator-count";
 
 /// The kinds of machine that a family builds images for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

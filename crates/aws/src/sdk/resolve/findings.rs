@@ -42,7 +42,8 @@ impl Findings {
     /// False if some lookup got no answer.
     pub async fn refresh(&mut self, account: &Account, class: &Ec2NodeClass, facts: &Facts) -> bool {
         let spec = &class.spec;
-        let trusted = self.instance_profile.is_ok() && self.profile_checked.is_some_and(|at| at.elapsed() < PROFILE_TRUSTED);
+        let trusted =
+            self.instance_profile.is_ok() && self.profile_checked.is_some_and(|at| at.elapsed() < PROFILE_TRUSTED);
         let (subnets, security_groups, images, reservations, placement_group, profile) = tokio::join!(
             account.subnets(spec),
             account.security_groups(spec),
@@ -82,9 +83,16 @@ impl Findings {
     /// Lists are in an order that free addresses and room do not change, so that those cause no write.
     pub fn write_status(&self, class: &mut Ec2NodeClass, validation: Option<&Failure>, now: Timestamp) {
         let status = class.status.get_or_insert_default();
-        list(&mut status.subnets, &self.subnets, |Subnet { id, zone, zone_id, .. }| class::Subnet { id, zone, zone_id });
+        list(&mut status.subnets, &self.subnets, |Subnet { id, zone, zone_id, .. }| class::Subnet {
+            id,
+            zone,
+            zone_id,
+        });
         status.subnets.sort_by(|a, b| (&a.zone, &a.id).cmp(&(&b.zone, &b.id)));
-        list(&mut status.security_groups, &self.security_groups, |SecurityGroup { id, name }| class::SecurityGroup { id, name });
+        list(&mut status.security_groups, &self.security_groups, |SecurityGroup { id, name }| class::SecurityGroup {
+            id,
+            name,
+        });
         list(&mut status.amis, &self.images, |Image { id, name, deprecated, requirements, .. }| class::Ami {
             id,
             name,
@@ -133,7 +141,11 @@ fn reservation_status(reservation: Reservation) -> class::CapacityReservation {
         owner_id: reservation.owner_id,
         end_time: reservation.end.map(Time),
         interruptible: reservation.interruptible,
-        reservation_type: if reservation.capacity_block { ReservationType::CapacityBlock } else { ReservationType::Default },
+        reservation_type: if reservation.capacity_block {
+            ReservationType::CapacityBlock
+        } else {
+            ReservationType::Default
+        },
         state: if reservation.expiring { ReservationState::Expiring } else { ReservationState::Active },
     }
 }
@@ -143,7 +155,12 @@ mod tests {
     use super::*;
 
     fn findings(free: [i64; 2]) -> Findings {
-        let subnet = |(id, free_addresses): (&str, i64)| Subnet { id: id.into(), zone: "a".into(), zone_id: "1".into(), free_addresses };
+        let subnet = |(id, free_addresses): (&str, i64)| Subnet {
+            id: id.into(),
+            zone: "a".into(),
+            zone_id: "1".into(),
+            free_addresses,
+        };
         let mut subnets: Vec<_> = ["one", "two"].into_iter().zip(free).map(subnet).collect();
         subnets.sort_by_key(|subnet| -subnet.free_addresses);
         Findings {

@@ -19,7 +19,8 @@ impl Account {
             by_id.extend(found.into_iter().map(|subnet| (subnet.id.clone(), subnet)));
         }
         if by_id.is_empty() {
-            let message = format!("spec.subnetSelectorTerms match no subnet in {}: {}", self.region, describe(&searches));
+            let message =
+                format!("spec.subnetSelectorTerms match no subnet in {}: {}", self.region, describe(&searches));
             return Err(Failure::lasting("SubnetsNotFound", message));
         }
         let mut subnets: Vec<_> = by_id.into_values().collect();
@@ -43,14 +44,16 @@ impl Account {
 
     pub async fn security_groups(&self, spec: &Ec2NodeClassSpec) -> Found<Vec<SecurityGroup>> {
         let terms = spec.security_group_selector_terms.iter();
-        let terms = terms.map(|term| (term.id.as_deref(), of_fields([("group-name", term.name.as_deref())], &term.tags)));
+        let terms =
+            terms.map(|term| (term.id.as_deref(), of_fields([("group-name", term.name.as_deref())], &term.tags)));
         let searches = searches("group-id", terms);
         let mut groups = BTreeSet::new();
         for filters in &searches {
             let search = self.ec2.describe_security_groups().set_filters(Some(filters.clone()));
             let found = search.into_paginator().page_size(1000).items().send().try_collect().await;
             for group in found.map_err(failed("ec2:DescribeSecurityGroups"))? {
-                groups.extend(group.group_id.map(|id| SecurityGroup { id, name: group.group_name.unwrap_or_default() }));
+                groups
+                    .extend(group.group_id.map(|id| SecurityGroup { id, name: group.group_name.unwrap_or_default() }));
             }
         }
         if groups.is_empty() {

@@ -11,7 +11,8 @@ impl Account {
         let (id, name) = (selector.id.as_deref(), selector.name.as_deref());
         // There is no filter on the id.
         let search = self.ec2.describe_placement_groups().set_group_ids(id.map(|id| vec![id.into()]));
-        let search = search.set_filters(Some(of_fields([("group-name", name), ("state", Some("available"))], &Tags::new())));
+        let search =
+            search.set_filters(Some(of_fields([("group-name", name), ("state", Some("available"))], &Tags::new())));
         let groups = match search.send().await {
             Ok(answer) => answer.placement_groups.unwrap_or_default(),
             Err(error) if code(&error).is_some_and(|code| code.starts_with("InvalidPlacementGroup")) => Vec::new(),

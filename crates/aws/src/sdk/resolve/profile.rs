@@ -36,7 +36,8 @@ impl Account {
     }
 
     async fn profile_for_role(&self, class: &Ec2NodeClass, role: &str) -> Found<String> {
-        let has_role = |profile: &InstanceProfile| profile.roles.iter().any(|own| own.role_name.eq_ignore_ascii_case(role));
+        let has_role =
+            |profile: &InstanceProfile| profile.roles.iter().any(|own| own.role_name.eq_ignore_ascii_case(role));
         // It may be one that Karpenter made.
         if let Some(profile) = self.profile_in_status(class).await?.filter(has_role) {
             return Ok(profile.instance_profile_name);

@@ -1,0 +1,65 @@
+//! What must happen before a deleted class may go.
+
+use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::{Api, ResourceExt};
+use tenon_api::NodeClaim;
+use tenon_cloud::CloudError;
+
+use super::Controller;
+use crate::IDENTITY;
+use crate::class::Ec2NodeClass;
+use crate::sdk::errors::classify;
+use crate::sdk::resolve::{Failure, Found, failed};
+use crate::sdk::{tags, template};
+
+impl Controller<'_> {
+    /// The name of one of the class's claims, if it has any.
+    pub(super) async fn claim_of(&self, class: &str) -> kube::Result<Option<String>> {
+        let api = Api::<DynamicObject>::all_with(self.shared.kube.clone(), &ApiResource::erase::<NodeClaim>(&()));
+        let mut params = ListParams::default().limit(200);
+        loop {
+            let page = api.list(&params).await?;
+            let is_of_class = |claim: &&DynamicObject| {
+                let named = &claim.data["spec"]["nodeClassRef"];
+                named["name"] == class && named["kind"] == IDENTITY.class_kind && named["group"] == IDENTITY.class_group
+            };
+            let found = page.items.iter().find(is_of_class).map(ResourceExt::name_any);
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if found.is_some() || params.continue_token.is_none() {
+                return Ok(found);
+            }
+        }
+    }
+
+    pub(super) async fn delete_resources(&self, class: &Ec2NodeClass) -> Found<()> {
+        self.delete_templates(&class.name_any()).await?;
+        if class.spec.role.is_some() {
+            return self.account.delete_profiles(class).await;
+        }
+        // It may have had a role once, but it may as well have no access to IAM. Collection comes after it.
+        if !self.shared.settings.isolated_vpc
+            && let Err(error) = self.account.delete_profiles(class).await
+        {
+            tracing::warn!(class = class.name_any(), %error, "could not look for instance profiles to delete");
+        }
+        Ok(())
+    }
+
+    async fn delete_templates(&self, class: &str) -> Found<()> {
+        let (ec2, cluster) = (&self.account.ec2, &self.shared.settings.cluster_name);
+        let search = ec2.describe_launch_templates().set_filters(Some(tags::our_filters(cluster)));
+        let found = search.into_paginator().page_size(200).items().send().try_collect().await;
+        for own in found.map_err(failed("ec2:DescribeLaunchTemplates"))? {
+            let is_of_class =
+                tags::are_ours(own.tags(), cluster) && tags::value(own.tags(), tags::CLASS) == Some(class);
+            let name = own.launch_template_name().filter(|name| is_of_class && name.starts_with(template::PREFIX));
+            let Some(name) = name else { continue };
+            self.shared.templates.forget(name);
+            match ec2.delete_launch_template().launch_template_name(name).send().await.map_err(classify) {
+                Ok(_) | Err(CloudError::NotFound(_)) => {}
+                Err(error) => return Err(Failure::of_call("ec2:DeleteLaunchTemplate", &error)),
+            }
+        }
+        Ok(())
+    }
+}
