@@ -5,7 +5,7 @@ metadata:
   name: default
 spec:
   role: KarpenterNodeRole-my-cluster
-  # With latest, each new EKS image replaces the nodes. To choose when, write a release in its place.
+  # With latest, new nodes get each new EKS image. To choose when, write a release in its place.
   amiSelectorTerms:
     - alias: al2023@latest
   subnetSelectorTerms:
