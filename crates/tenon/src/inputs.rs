@@ -77,7 +77,7 @@ impl InputArgs {
             }
             return snapshot::read(source, &self.setup, extra);
         }
-        let setup = self.setup.load()?;
+        let setup = self.setup.load_or_survey()?;
         let Offline { index, notes, of_only_class } = Offline::read(&setup, sources, extra.into_iter().collect())?;
         let world = World::new(index, &setup, Timestamp::now(), notes);
         Ok(World { raw: of_only_class.unwrap_or(world.raw), ..world })

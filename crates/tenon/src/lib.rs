@@ -13,6 +13,7 @@ mod policy;
 mod run;
 pub mod setup;
 mod snapshot;
+mod survey;
 mod world;
 
 pub use cli::main;

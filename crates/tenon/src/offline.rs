@@ -15,6 +15,7 @@ use tenon_model::{Catalog, Policy};
 
 use crate::BadInput;
 use crate::setup::Setup;
+use crate::survey::Survey;
 
 #[derive(Args)]
 pub struct FileArgs {
@@ -52,7 +53,7 @@ impl Offline {
         let notes = std::mem::take(&mut manifests.notes);
         let mut offline = Self { index: Index::new(settings), notes, of_only_class: None };
         for (identity, catalog) in &providers {
-            offline.add_classes(*identity, catalog, &manifests)?;
+            offline.add_classes(*identity, catalog, setup.survey.as_ref(), &manifests)?;
         }
 
         for Found { object, origin } in manifests.pools {
@@ -102,6 +103,7 @@ impl Offline {
         &mut self,
         identity: Identity,
         catalog: &Arc<Catalog>,
+        survey: Option<&Survey>,
         manifests: &Manifests,
     ) -> Result<(), BadInput> {
         let served = |class: &NodeClassRef| identity.serves(&class.group, &class.kind);
@@ -111,7 +113,8 @@ impl Offline {
             let name = object.reference.name.as_str();
             let mut class = NodeClass { labels: object.labels.clone(), ..default.clone() };
             if identity == tenon_aws::IDENTITY {
-                class.catalog = self.apply_ec2(name, &origin.tree, catalog).map_err(|error| origin.blame(error))?;
+                class.catalog =
+                    self.apply_ec2(name, &origin.tree, catalog, survey).map_err(|error| origin.blame(error))?;
             } else if let Some(spec) = origin.tree.get("spec") {
                 spec.read_strictly::<KWOKNodeClassSpec>().map_err(|error| origin.blame(error.under("spec")))?;
             }
@@ -131,12 +134,27 @@ impl Offline {
         Ok(())
     }
 
-    fn apply_ec2(&mut self, name: &str, class: &Tree, catalog: &Catalog) -> Result<Arc<Catalog>, InputError> {
+    fn apply_ec2(
+        &mut self,
+        name: &str,
+        class: &Tree,
+        catalog: &Catalog,
+        survey: Option<&Survey>,
+    ) -> Result<Arc<Catalog>, InputError> {
         let spec = class.get("spec").ok_or_else(|| class.error_at("spec", "this field is required: add it"))?;
         let spec: Ec2NodeClassSpec = spec.read_strictly().map_err(|error| error.under("spec"))?;
-        let catalog = tenon_aws::offline::apply(&spec, catalog).map_err(|faults| class.error_of(&faults))?;
-        let unapplied = tenon_aws::offline::unapplied(&spec).join(", ");
-        self.notes.push(format!("EC2NodeClass {name} has the catalog's zones. Only EC2 can resolve its {unapplied}."));
+        let mut catalog = tenon_aws::offline::apply(&spec, catalog).map_err(|faults| class.error_of(&faults))?;
+        if let Some(survey) = survey {
+            catalog = survey.catalog_of(&spec).map_err(|cause| class.error_at("spec", cause))?;
+            self.notes.push(format!(
+                "EC2NodeClass {name} was resolved by reading alone: its profile, its permissions and the version of an \
+                 alias are not checked."
+            ));
+        } else {
+            let unapplied = tenon_aws::offline::unapplied(&spec).join(", ");
+            self.notes
+                .push(format!("EC2NodeClass {name} has the catalog's zones. Only EC2 can resolve its {unapplied}."));
+        }
         if catalog.types().is_empty() {
             self.notes.push(format!("EC2NodeClass {name} can use no type: check its family and spec.kubelet."));
         }

@@ -9,13 +9,14 @@ use tenon_cloud::{CatalogFile, Config, Identity};
 use tenon_model::Catalog;
 
 use crate::BadInput;
+use crate::survey::Survey;
 
 #[derive(Args, Clone, Debug)]
 pub struct SetupArgs {
     /// Whose node classes to serve. Offline, leave it out to serve them all
     #[arg(long, value_enum)]
     provider: Option<ProviderName>,
-    /// The instance types on sale, as JSON [default: the cluster's, or a built-in sample of EC2]
+    /// The instance types on sale, as JSON [default: the cluster's; else EC2's with --provider aws; else a sample]
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
     /// In place of --catalog, instance types in the format of Karpenter's KWOK provider
@@ -45,6 +46,8 @@ pub struct Setup {
     pub config: Config,
     /// The catalog is a sample, so its prices are approximate.
     pub sample: bool,
+    /// Where the catalog came from, if it is EC2's own.
+    pub survey: Option<Survey>,
     chosen: Option<ProviderName>,
     ec2: Arc<Catalog>,
     kwok: Arc<Catalog>,
@@ -71,9 +74,24 @@ impl SetupArgs {
         self.load_beside(None)
     }
 
+    /// For a command that has no daemon's catalog to go by. Only `--provider aws` with no catalog file calls AWS.
+    pub fn load_or_survey(&self) -> Result<Setup, BadInput> {
+        if self.provider != Some(ProviderName::Aws) || self.gives_catalog() {
+            return self.load();
+        }
+        let survey = Survey::take(tenon_aws::Settings::default()).map_err(|cause| {
+            BadInput::new(format!(
+                "--provider aws could not read EC2's catalog ({cause}). To do without AWS, give --catalog, or leave out \
+                 --provider for a sample"
+            ))
+        })?;
+        let file = CatalogFile { catalog: Arc::new(survey.catalog()), sample: false };
+        Ok(Setup { survey: Some(survey), ..self.set_up(file, None)? })
+    }
+
     /// Unless a catalog is given, the configuration is checked against `published`, the one that it will edit.
     pub fn load_beside(&self, published: Option<&Catalog>) -> Result<Setup, BadInput> {
-        let CatalogFile { catalog, sample } = match (&self.catalog, self.instance_types()) {
+        let file = match (&self.catalog, self.instance_types()) {
             (Some(_), Some(_)) => {
                 return Err(BadInput::new("give --catalog or --instance-types-file-path (or its variable), not both"));
             }
@@ -83,12 +101,27 @@ impl SetupArgs {
             }
             (None, None) => CatalogFile { catalog: Arc::new(tenon_aws::sample()), sample: true },
         };
+        self.set_up(file, published)
+    }
+
+    fn set_up(
+        &self,
+        CatalogFile { catalog, sample }: CatalogFile,
+        published: Option<&Catalog>,
+    ) -> Result<Setup, BadInput> {
         let ec2 = Arc::new(tenon_aws::with_ec2_keys(&catalog));
         let kwok = Arc::new(tenon_kwok::with_kwok_labels(&ec2));
         let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
         let edited = published.filter(|_| !self.gives_catalog()).unwrap_or(&kwok);
         let config = self.config.as_ref().map(|path| Config::read(&Source::read(path)?, &identities, edited));
-        Ok(Setup { config: config.transpose()?.unwrap_or_default(), sample, chosen: self.provider, ec2, kwok })
+        Ok(Setup {
+            config: config.transpose()?.unwrap_or_default(),
+            sample,
+            survey: None,
+            chosen: self.provider,
+            ec2,
+            kwok,
+        })
     }
 }
 

@@ -13,6 +13,7 @@ use tenon_model::{Catalog, Plan, Policy, Snapshot, Text};
 use crate::output::{SAMPLE_NOTE, counted};
 use crate::policy::OVERLAY_GATE;
 use crate::setup::Setup;
+use crate::survey::Survey;
 
 pub struct World {
     /// It holds every NodeOverlay until [`Self::obey_gates`].
@@ -46,7 +47,8 @@ pub struct Decision {
 
 impl World {
     /// One that no leader has added to.
-    pub fn new(index: Index, setup: &Setup, now: Timestamp, notes: Vec<String>) -> Self {
+    pub fn new(index: Index, setup: &Setup, now: Timestamp, mut notes: Vec<String>) -> Self {
+        notes.extend(setup.survey.iter().flat_map(Survey::notes));
         Self {
             index,
             now,

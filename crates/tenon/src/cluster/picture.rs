@@ -29,7 +29,7 @@ impl Picture {
             Ok(None) => "Found nothing that a Tenon daemon has published".into(),
             Err(error) => format!("What the daemon has published cannot be read ({error})"),
         };
-        let setup = args.load()?;
+        let setup = args.load_or_survey()?;
         let identities = setup.offline().into_iter().map(|(identity, _)| identity).collect();
         let index = Index::new(Settings { config: setup.config.clone(), identities, ..Settings::default() });
         let note = format!(

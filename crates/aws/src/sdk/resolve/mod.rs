@@ -3,6 +3,7 @@
 mod account;
 mod aliases;
 mod cluster;
+mod dry_run;
 mod filters;
 mod findings;
 mod images;

@@ -6,8 +6,9 @@ use tenon_model::labels::ON_DEMAND;
 use tenon_model::{Catalog, Choice, Labels};
 use tokio::time::{Instant, sleep};
 
+use super::dry_run::dry_run;
 use super::{Failure, Found, Resolved, update};
-use crate::sdk::{Shared, fleet};
+use crate::sdk::Shared;
 use crate::user_data::{self, Bootstrap, UserDataError};
 
 const PASS_KEPT: Duration = Duration::from_mins(30);
@@ -39,7 +40,7 @@ impl Validation {
         if shared.settings.disable_dry_run {
             return Ok(());
         }
-        if self.due <= Instant::now() && update(&mut self.outcome, dry_run(shared, resolved, &choice).await) {
+        if self.due <= Instant::now() && update(&mut self.outcome, patient_dry_run(shared, resolved, &choice).await) {
             self.due = Instant::now() + if self.outcome.is_ok() { PASS_KEPT } else { REFUSAL_KEPT };
         }
         self.outcome.clone()
@@ -67,19 +68,12 @@ fn cheapest(catalog: &Catalog) -> Option<Choice> {
     all.min_by(|a, b| rank(a).cmp(&rank(b)).then(a.offering().price.total_cmp(&b.offering().price)))
 }
 
-async fn dry_run(shared: &Shared, resolved: &Resolved, choice: &Choice) -> Found<()> {
-    let mut attempt = 1;
-    loop {
-        let Err((reason, error)) = fleet::dry_run(shared, resolved, choice).await else { return Ok(()) };
-        let failure = match error {
-            // A template that was made a moment ago.
-            tenon_cloud::CloudError::NotFound(_) if attempt < ATTEMPTS => Failure::Transient(error.to_string()),
-            _ => Failure::of_call(&format!("a dry run of {}", reason.trim_end_matches("AuthCheckFailed")), &error),
-        };
-        if !failure.is_transient() || attempt == ATTEMPTS {
-            return Err(failure.because(reason));
+async fn patient_dry_run(shared: &Shared, resolved: &Resolved, choice: &Choice) -> Found<()> {
+    for attempt in 1..ATTEMPTS {
+        match dry_run(shared, resolved, choice).await {
+            Err(Failure::Transient(_)) => sleep(PAUSE * attempt).await,
+            outcome => return outcome,
         }
-        sleep(PAUSE * attempt).await;
-        attempt += 1;
     }
+    dry_run(shared, resolved, choice).await
 }
