@@ -315,7 +315,7 @@ mod tests {
 
     #[test]
     fn the_planned_choice_leads_and_its_market_is_the_only_one() {
-        let fleet = fleet(&[("m5.xlarge", ON_DEMAND), ("c5.large", SPOT), ("m5.large", ON_DEMAND)]);
+        let fleet = fleet(&[("m5.xlarge", ON_DEMAND), ("c6a.large", SPOT), ("m5.large", ON_DEMAND)]);
         assert_eq!(by_priority(&fleet), ["m5.xlarge", "m5.large"]);
         let tagged = fleet.request.get_tag_specifications().as_ref().unwrap()[0].tags();
         assert!(tags::are_ours(tagged, "prod"));
@@ -324,7 +324,7 @@ mod tests {
 
     #[test]
     fn spot_that_costs_more_than_on_demand_is_left_out() {
-        let fleet = fleet(&[("m5.large", SPOT), ("c5.large", SPOT), ("m5.large", ON_DEMAND), ("m5.4xlarge", SPOT)]);
-        assert_eq!(by_priority(&fleet), ["m5.large", "c5.large"]);
+        let fleet = fleet(&[("m5.large", SPOT), ("c6a.large", SPOT), ("m5.large", ON_DEMAND), ("m5.4xlarge", SPOT)]);
+        assert_eq!(by_priority(&fleet), ["m5.large", "c6a.large"]);
     }
 }

@@ -170,7 +170,7 @@ mod tests {
         let refused = Choice { instance_type, offering };
         let barred = offerings(&catalog, |other, offering| shares_fate(&refused, other, offering));
         let zones = |name: &str| barred.iter().filter(|offering| &*offering.instance_type == name).count();
-        assert!(zones("m5.2xlarge") > 1 && zones("c5.4xlarge") > 1);
+        assert!(zones("m5.2xlarge") > 1 && zones("c6a.4xlarge") > 1);
         assert_eq!(zones("m5.xlarge"), 0);
         assert!(barred.iter().all(|id| &*id.capacity_type != ON_DEMAND && !id.instance_type.starts_with(['g', 'p'])));
         assert_eq!(["inf2.xlarge", "trn1.2xlarge", "u-6tb1.metal"].map(quota_group), ["inf", "trn", "u"]);
