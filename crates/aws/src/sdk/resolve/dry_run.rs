@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::types::{InstanceNetworkInterfaceSpecification, LaunchTemplateSpecification, ResourceType};
 use kube::ResourceExt;
-use tenon_api::{NodeClaim, NodeClaimSpec};
+use tenon_api::{DurationOrNever, NodeClaim, NodeClaimSpec, NodeClassRef};
 use tenon_cloud::CloudError;
 use tenon_model::Choice;
 use tenon_model::labels::NODE_POOL;
@@ -21,8 +21,16 @@ const POOL: &str = "dry-run";
 
 /// Its launch template is real, and is collected like any other.
 pub(super) async fn dry_run(shared: &Shared, resolved: &Resolved, choice: &Choice) -> Found<()> {
-    let mut claim = NodeClaim::new(POOL, NodeClaimSpec::default());
-    claim.spec.node_class_ref.name = resolved.class.name_any();
+    let spec = NodeClaimSpec {
+        requirements: Vec::new(),
+        node_class_ref: NodeClassRef { name: resolved.class.name_any(), ..NodeClassRef::default() },
+        taints: Vec::new(),
+        startup_taints: Vec::new(),
+        expire_after: DurationOrNever(None),
+        termination_grace_period: None,
+        resources: Default::default(),
+    };
+    let mut claim = NodeClaim::new(POOL, spec);
     claim.metadata.uid = resolved.class.uid();
     claim.labels_mut().insert(NODE_POOL.into(), POOL.into());
     let fleet =
