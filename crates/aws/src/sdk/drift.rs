@@ -158,9 +158,8 @@ mod tests {
     use tenon_api::Verdict;
 
     use super::*;
-    use crate::class::Ec2NodeClass;
-    use crate::sdk::resolve::{Image, Reservation, SecurityGroup, Subnet};
-    use crate::user_data::Cluster;
+    use crate::sdk::resolve::Reservation;
+    use crate::sdk::template::tests::resolved;
 
     struct Case {
         claim: NodeClaim,
@@ -175,27 +174,9 @@ mod tests {
             "spec": {"requirements": [], "nodeClassRef": {"group": "g", "kind": "k", "name": "default"}},
             "status": {"imageID": "ami-1"},
         });
-        let (none, created) = (String::new, Timestamp::UNIX_EPOCH);
-        let image =
-            Image { id: "ami-1".into(), name: none(), created, deprecated: false, requirements: Default::default() };
-        let class = Resolved {
-            class: Ec2NodeClass::new("default", Default::default()),
-            cluster: Cluster {
-                name: none(),
-                endpoint: none(),
-                certificate_authority: none(),
-                service_cidr: none(),
-                dns_ip: None,
-            },
-            subnets: vec![Subnet { id: "subnet-1".into(), zone: none(), zone_id: none(), free_addresses: 0 }],
-            security_groups: vec![SecurityGroup { id: "sg-1".into(), name: none() }],
-            images: vec![image],
-            instance_profile: none(),
-            reservations: Vec::new(),
-            placement_group: None,
-            catalog: Arc::default(),
-        };
-        let instance = Sighting { subnet: "subnet-1".into(), security_groups: ["sg-1".into()].into(), reserved: false };
+        let class = resolved(json!({}));
+        let instance =
+            Sighting { subnet: class.subnets[0].id.clone(), security_groups: ["sg-1".into()].into(), reserved: false };
         let mut case = Case { claim: from_value(claim).unwrap(), instance: Some(instance), class };
         edit(&mut case);
         judge(&case.claim, "i-1", case.instance.as_ref(), &case.class, "hash")
