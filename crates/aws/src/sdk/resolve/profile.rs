@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_iam::types::{InstanceProfile, Tag};
 use kube::ResourceExt;
 use sha2::{Digest, Sha256};
@@ -53,8 +54,10 @@ impl Account {
             Err(error) if code(&error) == Some("LimitExceeded") => {
                 Err(Failure::Transient(format!("the instance profile {name} was given a role meanwhile")))
             }
-            Err(error) => Err(failed(&format!("iam:AddRoleToInstanceProfile of spec.role {role}"))(error))
-                .map_err(|failure| failure.because("InstanceProfileCreationFailed")),
+            Err(error) => {
+                let call = format!("iam:AddRoleToInstanceProfile of spec.role {role}");
+                Err(failed(&call)(error).because("InstanceProfileCreationFailed"))
+            }
         }
     }
 
@@ -90,7 +93,7 @@ impl Account {
         for profile in profiles {
             self.empty_profile(&profile).await?;
             let delete = self.iam.delete_instance_profile().instance_profile_name(profile.instance_profile_name);
-            absent_is_none(delete.send().await).map_err(failed("iam:DeleteInstanceProfile"))?;
+            unless_absent("iam:DeleteInstanceProfile", delete.send().await)?;
         }
         Ok(())
     }
@@ -99,7 +102,7 @@ impl Account {
         for role in &profile.roles {
             let remove = self.iam.remove_role_from_instance_profile().role_name(&role.role_name);
             let removed = remove.instance_profile_name(&profile.instance_profile_name).send().await;
-            absent_is_none(removed).map_err(failed("iam:RemoveRoleFromInstanceProfile"))?;
+            unless_absent("iam:RemoveRoleFromInstanceProfile", removed)?;
         }
         Ok(())
     }
@@ -120,8 +123,8 @@ impl Account {
     }
 
     async fn get_profile(&self, name: &str) -> Found<Option<InstanceProfile>> {
-        let answer = absent_is_none(self.iam.get_instance_profile().instance_profile_name(name).send().await);
-        Ok(answer.map_err(failed("iam:GetInstanceProfile"))?.and_then(|answer| answer.instance_profile))
+        let answer = self.iam.get_instance_profile().instance_profile_name(name).send().await;
+        Ok(unless_absent("iam:GetInstanceProfile", answer)?.and_then(|answer| answer.instance_profile))
     }
 
     fn profile_path(&self, class: &Ec2NodeClass) -> String {
@@ -129,12 +132,13 @@ impl Account {
     }
 }
 
-fn absent_is_none<T, E: aws_sdk_iam::error::ProvideErrorMetadata>(
-    answer: Result<T, aws_sdk_iam::error::SdkError<E>>,
-) -> Result<Option<T>, aws_sdk_iam::error::SdkError<E>> {
+fn unless_absent<T, E>(call: &str, answer: Result<T, SdkError<E>>) -> Found<Option<T>>
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
     match answer {
         Err(error) if code(&error) == Some("NoSuchEntity") => Ok(None),
-        answer => answer.map(Some),
+        answer => answer.map(Some).map_err(failed(call)),
     }
 }
 
