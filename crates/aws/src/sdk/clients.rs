@@ -5,7 +5,9 @@ use std::time::Duration;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_smithy_http_client::tls;
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::{Builder, Connector, tls};
+use aws_smithy_runtime_api::client::http::SharedHttpClient;
 use tenon_cloud::CloudError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -26,9 +28,8 @@ pub(crate) struct Clients {
 impl Clients {
     /// The region, and its clients.
     pub async fn from_env() -> Result<(String, Self), CloudError> {
-        let ring = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
         let config = aws_config::defaults(BehaviorVersion::latest())
-            .http_client(aws_smithy_http_client::Builder::new().tls_provider(ring).build_https())
+            .http_client(http_client())
             .timeout_config(
                 TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_timeout(CALL_TIMEOUT).build(),
             )
@@ -53,6 +54,17 @@ impl Clients {
             ssm: aws_sdk_ssm::Client::new(config),
         }
     }
+}
+
+/// The SDK's ready-made client for this TLS provider would ignore `HTTPS_PROXY` and `NO_PROXY`.
+fn http_client() -> SharedHttpClient {
+    Builder::new().build_with_connector_fn(|settings, components| {
+        let ring = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
+        let mut connector = Connector::builder().tls_provider(ring).proxy_config(ProxyConfig::from_env());
+        connector.set_connector_settings(settings.cloned());
+        connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
+        connector.build()
+    })
 }
 
 /// Few regions serve the price list.
