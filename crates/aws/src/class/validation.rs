@@ -17,8 +17,8 @@ use super::{Alias, AmiTerm, BlockDevice, Ec2NodeClassSpec, Family, InterfaceType
 const AL2_IS_GONE: &str = "Amazon Linux 2 has no EKS images from Kubernetes 1.33 on: use the alias al2023@latest (or \
      amiFamily AL2023 with an image built on it), and move any bootstrap.sh flags in userData to spec.kubelet or a \
      NodeConfig";
-/// EC2 allows 50, and an instance gets six of Tenon's.
-const MOST_TAGS: usize = 44;
+/// EC2 allows 50, and an instance gets eight of Tenon's.
+const MOST_TAGS: usize = 42;
 const LARGEST_VOLUME_GIB: i32 = 65_536;
 /// An empty one of these would select everything, or nothing.
 const NAMES: [&str; 7] = [

@@ -23,7 +23,7 @@ impl Turns {
     }
 
     pub async fn take(&self, tokens: usize) {
-        let wait = (0..tokens).map(|_| lock(&self.0).reserve(Instant::now())).last();
+        let wait = (0..tokens).map(|_| lock(&self.0).reserve(Instant::now())).max();
         if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             sleep(wait).await;
         }

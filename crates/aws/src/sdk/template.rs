@@ -192,11 +192,14 @@ fn interfaces(resolved: &Resolved, efa: i32) -> Vec<Interface> {
     }
 }
 
+/// Set once the template is known to exist.
+type Made = Arc<OnceCell<()>>;
+
 /// The templates that this process has made or found, by name, with when each was last used.
 pub(crate) struct Templates {
     ec2: Client,
     turns: Turns,
-    known: Mutex<HashMap<String, (Arc<OnceCell<()>>, Instant)>>,
+    known: Mutex<HashMap<String, (Made, Instant)>>,
 }
 
 impl Templates {
