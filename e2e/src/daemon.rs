@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::control_plane::{DAEMON, kubeconfig_name};
 use crate::port::Port;
 use crate::process::Process;
-use crate::{Api, Cluster, eventually, programs};
+use crate::{Cluster, eventually, programs};
 
 pub(crate) const LOG: &str = "tenon.log";
 
@@ -20,12 +20,18 @@ pub struct Tenon {
     arguments: Vec<String>,
     /// Each a flag's name and its file's content.
     files: Vec<(&'static str, Value)>,
+    environment: Vec<(&'static str, String)>,
 }
 
 impl Tenon {
     /// With the `kwok` provider and its built-in catalog.
     pub fn kwok() -> Self {
-        Self { arguments: vec!["--provider=kwok".into()], files: Vec::new() }
+        Self { arguments: vec!["--provider=kwok".into()], files: Vec::new(), environment: Vec::new() }
+    }
+
+    /// The environment must name an endpoint on loopback.
+    pub(crate) fn aws(environment: Vec<(&'static str, String)>) -> Self {
+        Self { arguments: vec!["--provider=aws".into()], files: Vec::new(), environment }
     }
 
     pub fn catalog(mut self, catalog: impl Into<Value>) -> Self {
@@ -51,6 +57,7 @@ impl Tenon {
         command
             .args(["run", "--bind-address=127.0.0.1"])
             .args(&self.arguments)
+            .envs(self.environment.clone())
             .env("KUBECONFIG", folder.join(kubeconfig_name(DAEMON)))
             .env("METRICS_PORT", metrics.number.to_string())
             .env("HEALTH_PROBE_PORT", health.number.to_string())
@@ -83,11 +90,11 @@ pub struct Daemon {
 impl Daemon {
     /// Fails unless the health port answers with success.
     pub async fn probe(&self, path: &str) -> Result<String> {
-        get(&self.health, path).await
+        self.health.api()?.get(path).await
     }
 
     pub async fn metrics(&self) -> Result<String> {
-        get(&self.metrics, "/metrics").await
+        self.metrics.api()?.get("/metrics").await
     }
 
     pub fn log(&self) -> PathBuf {
@@ -103,12 +110,4 @@ impl Daemon {
     pub async fn terminate(self) -> Result<ExitStatus> {
         self.process.terminate().await
     }
-}
-
-async fn get(port: &Port, path: &str) -> Result<String> {
-    let mut config = kube::Config::new(port.url("http").parse()?);
-    config.default_retry = false;
-    // With no roots given, the client would load the system's on every call.
-    config.root_cert = Some(Vec::new());
-    Api { client: config.try_into()? }.get(path).await
 }

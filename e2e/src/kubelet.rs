@@ -17,6 +17,8 @@ use crate::wait::POLL;
 use crate::{Api, Object, View};
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
+/// The reason on the Ready condition of a node whose machine has stopped.
+pub(crate) const SILENT: &str = "NodeStatusUnknown";
 
 /// Makes nodes Ready, runs the pods bound to them, and removes pods that are deleted or whose node has gone.
 #[derive(Clone, Default)]
@@ -89,6 +91,9 @@ impl Kubelet {
 
 impl Settings {
     fn node_chore(&self, node: &Object, age: Duration, view: &View) -> Option<Chore> {
+        if node.condition("Ready")["reason"] == SILENT {
+            return None;
+        }
         if !node.is("Ready") {
             let withheld = self.withheld.as_ref().is_some_and(|withheld| withheld(node));
             return (age >= self.boot_delay && !withheld).then_some(Chore::Boot);

@@ -6,6 +6,7 @@
 
 mod api;
 mod audit;
+pub mod aws;
 mod cluster;
 mod control_plane;
 mod daemon;

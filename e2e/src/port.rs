@@ -5,6 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use anyhow::Result;
 use tokio::net::TcpSocket;
 
+use crate::Api;
+
 pub(crate) struct Port {
     pub number: u16,
     _reservation: Option<TcpSocket>,
@@ -23,5 +25,14 @@ impl Port {
 
     pub fn url(&self, scheme: &str) -> String {
         format!("{scheme}://127.0.0.1:{}", self.number)
+    }
+
+    /// A plain HTTP client for whatever listens here.
+    pub fn api(&self) -> Result<Api> {
+        let mut config = kube::Config::new(self.url("http").parse()?);
+        config.default_retry = false;
+        // With no roots given, the client would load the system's on every call.
+        config.root_cert = Some(Vec::new());
+        Ok(Api { client: config.try_into()? })
     }
 }

@@ -1,12 +1,14 @@
 //! Small builders for what tests apply. Each turns into JSON, and `with` reaches any field that has no method.
 
 mod catalog;
+mod ec2_class;
 mod pool;
 mod workload;
 
 use serde_json::{Value, json};
 
 pub use catalog::Catalog;
+pub use ec2_class::Ec2Class;
 pub use pool::{NodeClass, Pool};
 pub use workload::Workload;
 

@@ -31,6 +31,11 @@ impl Pool {
         self.with("template.spec.nodeClassRef.name", name)
     }
 
+    pub fn ec2_class(self, name: &str) -> Self {
+        let reference = json!({"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": name});
+        self.with("template.spec.nodeClassRef", reference)
+    }
+
     /// Replaces its requirements.
     pub fn buying(self, capacity_types: &[&str]) -> Self {
         let requirement = json!({"key": "karpenter.sh/capacity-type", "operator": "In", "values": capacity_types});
