@@ -44,7 +44,11 @@ pub(super) fn products(call: &Call) -> Value {
         });
         let is_met = |filter: &Value| {
             let is_named = |name: &str| name.eq_ignore_ascii_case(super::wire::text(&filter["Field"]));
-            attributes.as_object().into_iter().flatten().any(|(name, value)| is_named(name) && *value == filter["Value"])
+            attributes
+                .as_object()
+                .into_iter()
+                .flatten()
+                .any(|(name, value)| is_named(name) && *value == filter["Value"])
         };
         let price = json!({"unit": "Hrs", "pricePerUnit": {"USD": format!("{:.10}", kind.price(false) * factor)}});
         let terms = json!({"OnDemand": {"SKU.TERM": {"priceDimensions": {"SKU.TERM.RATE": price}}}});

@@ -23,7 +23,8 @@ pub(super) async fn run(api: Api, account: Shared) {
             .cloned()
             .collect();
         for instance in changed {
-            let outcome = if instance.is_running() { join(&api, &instance).await } else { fall_silent(&api, &instance).await };
+            let outcome =
+                if instance.is_running() { join(&api, &instance).await } else { fall_silent(&api, &instance).await };
             if let Err(error) = outcome {
                 account.lock().complaints.insert(format!("the Node of {}: {error:#}", instance.id));
             }

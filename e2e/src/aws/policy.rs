@@ -25,7 +25,12 @@ pub(super) fn authorize(account: &mut Account, call: &Call) -> Answer<()> {
         if allows(account, call) {
             return Ok(());
         }
-        account.complaints.insert(format!("denied {} in {}: {:.1500}", call.action, call.region, call.input.to_string()));
+        account.complaints.insert(format!(
+            "denied {} in {}: {:.1500}",
+            call.action,
+            call.region,
+            call.input.to_string()
+        ));
     }
     let code = match call.service() {
         "ec2" => "UnauthorizedOperation",

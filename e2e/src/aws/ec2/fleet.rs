@@ -93,8 +93,12 @@ fn pools(account: &Account, call: &Call) -> Answer<Vec<Pool>> {
 fn launch(account: &mut Account, call: &Call, pool: &Pool) -> Answer<String> {
     let (data, spot) = (&pool.template.data, is_spot(call));
     let name = data.text("/IamInstanceProfile/Name");
-    if !account.profiles.get(name).is_some_and(|profile| profile.role.is_some() && account.has_spread(profile.created)) {
-        return refuse("InvalidParameterValue", format!("Value ({name}) is invalid. Invalid IAM Instance Profile name"));
+    if !account.profiles.get(name).is_some_and(|profile| profile.role.is_some() && account.has_spread(profile.created))
+    {
+        return refuse(
+            "InvalidParameterValue",
+            format!("Value ({name}) is invalid. Invalid IAM Instance Profile name"),
+        );
     }
     if pool.image.architecture != pool.kind.architecture {
         return refuse("InvalidParameterValue", "The architectures of the instance type and the AMI differ");
