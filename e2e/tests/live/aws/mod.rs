@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod catalog;
+mod drift;
 mod faults;
 mod interruption;
 mod launching;
