@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod catalog;
+mod classes;
 mod drift;
 mod faults;
 mod interruption;
