@@ -50,12 +50,13 @@ impl Naming {
         let (turns, mut wanted) = (&Turns::new(50, 5), self.wanted.subscribe());
         loop {
             let claims = wanted.borrow_and_update().clone();
-            let name = |claim: Arc<NodeClaim>| async move {
-                if let Err(error) = self.name(shared, turns, &claim).await {
-                    tracing::warn!(claim = claim.name_any(), %error, "could not tag an instance with its name");
-                }
-            };
-            futures::stream::iter(claims).for_each_concurrent(AT_ONCE, name).await;
+            let name = |claim: Arc<NodeClaim>| async move { self.name(shared, turns, &claim).await };
+            let outcomes: Vec<_> = futures::stream::iter(claims).map(name).buffer_unordered(AT_ONCE).collect().await;
+            // One failed description fails its whole batch.
+            let errors: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
+            if let Some(error) = errors.first() {
+                tracing::warn!(instances = errors.len(), %error, "could not tag instances with their names");
+            }
             if wanted.changed().await.is_err() {
                 return;
             }
