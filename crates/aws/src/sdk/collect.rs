@@ -1,6 +1,7 @@
 //! Removing this cluster's launch templates and instance profiles once nothing uses them.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 use std::time::Duration;
 
 use aws_sdk_ec2::types::{InstanceStateName, LaunchTemplate};
@@ -11,6 +12,7 @@ use tenon_cloud::CloudError;
 use tokio::time::sleep;
 
 use super::errors::classify;
+use super::resolve::Account;
 use super::{Shared, tags, template};
 use crate::class::Ec2NodeClass;
 
@@ -59,8 +61,10 @@ async fn collect_templates(shared: &Shared) -> Result<(), CloudError> {
             continue;
         }
         shared.templates.forget(name);
-        let deleted = ec2.delete_launch_template().launch_template_name(name).send().await;
-        report("launch template", name, deleted.map(drop).map_err(classify));
+        match ec2.delete_launch_template().launch_template_name(name).send().await.map_err(classify) {
+            Err(CloudError::NotFound(_)) => {}
+            deleted => report("launch template", name, deleted.map(drop)),
+        }
         sleep(BETWEEN_DELETIONS).await;
     }
     Ok(())
@@ -91,8 +95,9 @@ async fn collect_profiles(shared: &Shared, unnamed: &mut Unnamed) -> Result<(), 
         return Ok(());
     }
     let attached = attached_profiles(shared).await?;
+    let account = Account::new(shared.settings.clone(), shared.region.clone(), &shared.clients);
     for profile in due.into_iter().filter(|profile| !attached.contains(profile.instance_profile_name())) {
-        report("instance profile", profile.instance_profile_name(), delete_profile(shared, profile).await);
+        report("instance profile", profile.instance_profile_name(), account.delete_profile(profile).await);
     }
     Ok(())
 }
@@ -112,19 +117,9 @@ async fn attached_profiles(shared: &Shared) -> Result<HashSet<String>, CloudErro
     Ok(names)
 }
 
-async fn delete_profile(shared: &Shared, profile: &InstanceProfile) -> Result<(), CloudError> {
-    let (iam, name) = (&shared.clients.iam, profile.instance_profile_name());
-    for role in profile.roles() {
-        let request = iam.remove_role_from_instance_profile().instance_profile_name(name).role_name(role.role_name());
-        request.send().await.map_err(classify)?;
-    }
-    iam.delete_instance_profile().instance_profile_name(name).send().await.map(drop).map_err(classify)
-}
-
-fn report(kind: &str, name: &str, deletion: Result<(), CloudError>) {
+fn report(kind: &str, name: &str, deletion: Result<(), impl Display>) {
     match deletion {
         Ok(()) => tracing::info!(kind, name, "deleted what is no longer used"),
-        Err(CloudError::NotFound(_)) => {}
         Err(error) => tracing::warn!(kind, name, %error, "could not delete what is no longer used"),
     }
 }

@@ -90,12 +90,16 @@ impl Account {
         }
         // The user may have named one of them since, and it is then theirs.
         profiles.retain(|profile| class.spec.instance_profile.as_ref() != Some(&profile.instance_profile_name));
-        for profile in profiles {
-            self.empty_profile(&profile).await?;
-            let delete = self.iam.delete_instance_profile().instance_profile_name(profile.instance_profile_name);
-            unless_absent("iam:DeleteInstanceProfile", delete.send().await)?;
+        for profile in &profiles {
+            self.delete_profile(profile).await?;
         }
         Ok(())
+    }
+
+    pub async fn delete_profile(&self, profile: &InstanceProfile) -> Found<()> {
+        self.empty_profile(profile).await?;
+        let delete = self.iam.delete_instance_profile().instance_profile_name(&profile.instance_profile_name);
+        unless_absent("iam:DeleteInstanceProfile", delete.send().await).map(drop)
     }
 
     async fn empty_profile(&self, profile: &InstanceProfile) -> Found<()> {
