@@ -5,6 +5,7 @@
 //! `Arc`, so a snapshot is cheap to take.
 
 mod catalog;
+pub mod disruption;
 pub mod labels;
 mod limits;
 mod node;
