@@ -27,6 +27,10 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether NodeOverlays apply.
     pub overlays: bool,
+    /// Whether consolidation may replace spot machines with other spot machines.
+    pub spot_to_spot: bool,
+    /// Whether nodes that stay unhealthy are removed.
+    pub node_repair: bool,
     /// The catalog is a sample, so its prices are approximate.
     pub sample: bool,
     /// Where to publish. `None` is the client's own namespace.

@@ -47,6 +47,8 @@ impl Script {
             config: Default::default(),
             policy: Default::default(),
             overlays: true,
+            spot_to_spot: false,
+            node_repair: false,
             sample: false,
             namespace: None,
             batch: Default::default(),

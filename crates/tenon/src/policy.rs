@@ -6,6 +6,8 @@ use clap::{Args, ValueEnum};
 use tenon_model::{MinValuesPolicy, Policy, PreferencePolicy};
 
 pub const OVERLAY_GATE: &str = "NodeOverlay";
+pub const SPOT_TO_SPOT_GATE: &str = "SpotToSpotConsolidation";
+const REPAIR_GATE: &str = "NodeRepair";
 
 #[derive(Args, Default)]
 pub struct PolicyArgs {
@@ -15,7 +17,7 @@ pub struct PolicyArgs {
     /// Whether a pool's minValues may be lowered to place a pod [default: Strict]
     #[arg(long, env, value_name = "POLICY", ignore_case = true)]
     min_values_policy: Option<MinValues>,
-    /// Such as NodeOverlay=false
+    /// Such as NodeOverlay=false,SpotToSpotConsolidation=true,NodeRepair=true
     #[arg(long, env, value_name = "GATES", default_value = "", hide_default_value = true, value_parser = gates)]
     feature_gates: BTreeMap<String, bool>,
 }
@@ -54,9 +56,21 @@ impl PolicyArgs {
         self.feature_gates.get(OVERLAY_GATE).copied()
     }
 
+    /// Whether consolidation may replace spot machines with other spot machines, if its gate was given.
+    pub fn spot_to_spot(&self) -> Option<bool> {
+        self.feature_gates.get(SPOT_TO_SPOT_GATE).copied()
+    }
+
+    /// Whether nodes that stay unhealthy are removed, if that gate was given.
+    pub fn node_repair(&self) -> Option<bool> {
+        self.feature_gates.get(REPAIR_GATE).copied()
+    }
+
     /// The gates that were given but change nothing.
     pub fn inert_gates(&self) -> impl Iterator<Item = &String> {
-        self.feature_gates.keys().filter(|gate| *gate != OVERLAY_GATE)
+        self.feature_gates
+            .keys()
+            .filter(|gate| ![OVERLAY_GATE, SPOT_TO_SPOT_GATE, REPAIR_GATE].contains(&gate.as_str()))
     }
 }
 

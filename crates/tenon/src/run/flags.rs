@@ -64,6 +64,8 @@ impl RunArgs {
             config,
             policy: self.policy.over(Policy::default()),
             overlays: self.policy.overlays().unwrap_or(true),
+            spot_to_spot: self.policy.spot_to_spot().unwrap_or(false),
+            node_repair: self.policy.node_repair().unwrap_or(false),
             sample,
             namespace: self.leader_election_namespace.clone().filter(|namespace| !namespace.is_empty()),
             batch: BatchWindow { idle: self.batch_idle_duration, max: self.batch_max_duration },
@@ -167,10 +169,22 @@ mod tests {
 
     #[test]
     fn settings_without_effect_are_accepted_and_named() {
-        let args = parse("--memory-limit -1 --enable-profiling --feature-gates NodeOverlay=false,NodeRepair=true");
+        let args = parse("--memory-limit -1 --enable-profiling --feature-gates NodeOverlay=false,Unheard=true");
         let args = args.unwrap();
-        assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate NodeRepair"]);
+        assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate Unheard"]);
         assert!(!args.settings(Config::default(), false).overlays);
+    }
+
+    #[test]
+    fn gates_that_evict_are_off_until_they_are_given() {
+        let gates = |flags: &str| {
+            let args = parse(flags).unwrap();
+            let settings = args.settings(Config::default(), false);
+            (settings.spot_to_spot, settings.node_repair, args.without_effect().len())
+        };
+        assert_eq!(gates(""), (false, false, 0));
+        assert_eq!(gates("--feature-gates SpotToSpotConsolidation=true"), (true, false, 0));
+        assert_eq!(gates("--feature-gates NodeRepair=true"), (false, true, 0));
     }
 
     #[test]
