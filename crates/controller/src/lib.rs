@@ -15,6 +15,7 @@ mod disrupt;
 mod endpoints;
 mod error;
 mod events;
+mod evict;
 #[cfg(test)]
 mod fixtures;
 pub mod index;

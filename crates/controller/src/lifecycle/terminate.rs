@@ -19,6 +19,7 @@ use crate::clock::{left, since};
 use crate::context::Context;
 use crate::error::{Result, found};
 use crate::events::Subject;
+use crate::evict::evict;
 use crate::index::PodRecord;
 use crate::objects::{is_deleted, is_guarded, label, taints_when_disrupted};
 use crate::pace::Backoff;
@@ -237,28 +238,13 @@ impl Attempts {
 }
 
 async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
-    let (path, subject) = (pod_path(&tenant.id), Subject::pod(&tenant.id, &tenant.uid));
-    let (outcome, event) = match removal {
-        Removal::Evict => {
-            let eviction = json!({
-                "apiVersion": "policy/v1",
-                "kind": "Eviction",
-                "metadata": {"name": tenant.id.name, "namespace": tenant.id.namespace},
-                "deleteOptions": {"preconditions": {"uid": tenant.uid}},
-            });
-            let outcome = context.api.post::<IgnoredAny>(&format!("{path}/eviction"), &eviction).await.map(drop);
-            if let Some(code) = outcome.as_ref().map_or_else(|error| error.code(), |()| Some(200)) {
-                context.metrics.evictions.with_label_values(&[code.to_string()]).inc();
-            }
-            (outcome, subject.normal("Evicted", "evicted, as its node is being removed"))
-        }
-        Removal::Delete(grace) => {
-            let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
-            (context.api.delete::<IgnoredAny>(&path, &tenant.uid, Some(grace)).await.map(drop), event)
-        }
+    let Removal::Delete(grace) = removal else {
+        return evict(context, &tenant.id, &tenant.uid, "its node is being removed").await;
     };
-    match outcome {
-        Ok(()) => drop(context.events.publish(event)),
+    let subject = Subject::pod(&tenant.id, &tenant.uid);
+    let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
+    match context.api.delete::<IgnoredAny>(&pod_path(&tenant.id), &tenant.uid, Some(grace)).await {
+        Ok(_) => drop(context.events.publish(event)),
         Err(error) if error.is_stale() => {}
         Err(error) => return Err(error),
     }
