@@ -26,7 +26,7 @@ mod why;
 
 use tenon_model::{Plan, Snapshot};
 
-pub use check::{Violation, check};
+pub use check::{Violation, check, check_hops, check_moves};
 
 pub fn plan(snapshot: &Snapshot) -> Plan {
     if snapshot.pending.is_empty() {

@@ -2,66 +2,45 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use tenon_model::labels::{INITIALIZED, REGISTERED};
-use tenon_model::{Choice, Launch, MinValuesPolicy, Node, NodeState, Plan, Pod, Pool, Snapshot, Target, Usage};
+use tenon_model::{Choice, Launch, MinValuesPolicy, Node, NodeState, Pod, Pool, Snapshot, Target};
 
 use super::stage::{self, Used};
 
-/// Returns the node that each launch's first choice would become.
-pub fn check(
-    snapshot: &Snapshot,
-    plan: &Plan,
-    placed: &[(&Pod, Target)],
-    report: &mut impl FnMut(Option<Target>, String),
-) -> Vec<Node> {
-    let mut pods_of = vec![Vec::new(); plan.launches.len()];
-    for &(pod, target) in placed {
+/// Returns the node that its first choice would become. Limits are the tally's to check.
+pub fn check(snapshot: &Snapshot, launch: &Launch, pods: &[&Pod], mut report: impl FnMut(String)) -> Node {
+    let mut report = |problem: String| report(format!("{} {problem}", launch.name));
+    let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == launch.pool && pool.unusable.is_none()) else {
+        report(format!("is from {}, which is not a usable pool", launch.pool));
+        return Node::default();
+    };
+    let node = node(pool, launch);
+    describes_itself(launch, &node, pods)
+        .and_then(|()| machines_will_do(snapshot, pool, launch, pods))
+        .unwrap_or_else(&mut report);
+    if !launch.min_values_relaxed
+        || snapshot.policy.min_values == MinValuesPolicy::Strict && pool.limits.is_empty() && snapshot.limits.is_empty()
+    {
+        spans_min_values(pool, launch).unwrap_or_else(&mut report);
+    }
+    node
+}
+
+/// The pods that are placed on each of `count` launches.
+pub fn tenants<'a>(count: usize, placed: impl Iterator<Item = (&'a Pod, Target)>) -> Vec<Vec<&'a Pod>> {
+    let mut tenants = vec![Vec::new(); count];
+    for (pod, target) in placed {
         if let Target::Launch(index) = target
-            && let Some(pods) = pods_of.get_mut(index)
+            && let Some(pods) = tenants.get_mut(index)
         {
             pods.push(pod);
         }
     }
-    let mut used: FxHashMap<Option<&str>, Usage> = FxHashMap::default();
-    let mut nodes = Vec::new();
-    for (index, (launch, pods)) in plan.launches.iter().zip(pods_of).enumerate() {
-        let mut report = |problem: String| report(Some(Target::Launch(index)), format!("{} {problem}", launch.name));
-        let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == launch.pool && pool.unusable.is_none()) else {
-            report(format!("is from {}, which is not a usable pool", launch.pool));
-            nodes.push(Node::default());
-            continue;
-        };
-        let node = node(pool, launch);
-        if let Err(problem) =
-            describes_itself(launch, &node, &pods).and_then(|()| machines_will_do(snapshot, pool, launch, &pods))
-        {
-            report(problem);
-        }
-        if !launch.min_values_relaxed
-            || snapshot.policy.min_values == MinValuesPolicy::Strict
-                && pool.limits.is_empty()
-                && snapshot.limits.is_empty()
-        {
-            spans_min_values(pool, launch).unwrap_or_else(&mut report);
-        }
-        for (scope, limits) in [(Some(&*pool.name), &pool.limits), (None, &snapshot.limits)] {
-            if !limits.is_empty() {
-                let mut worst = Usage::default();
-                machines(launch).for_each(|machine| worst.raise_to(&machine.instance_type.usage(machine.offering())));
-                let used = used.entry(scope).or_insert_with(|| snapshot.usage(scope));
-                match limits.excess(used, &worst) {
-                    Some(excess) => report(format!("could pass the limit of {excess}")),
-                    None => used.add(&worst),
-                }
-            }
-        }
-        nodes.push(node);
-    }
-    nodes
+    tenants
 }
 
-fn machines(launch: &Launch) -> impl Iterator<Item = &Choice> {
+pub fn machines(launch: &Launch) -> impl Iterator<Item = &Choice> {
     std::iter::once(&launch.choice).chain(&launch.alternatives)
 }
 

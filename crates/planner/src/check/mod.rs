@@ -1,17 +1,23 @@
-//! Tests a plan against the rules before anything is bought.
+//! Tests a plan or a move against the rules before anything is bought or evicted.
 //!
 //! It is deliberately plain: strings, maps, and one pod after another, as kube-scheduler would see them.
 
+mod hops;
 mod launches;
+mod moves;
 mod neighbours;
 mod stage;
+mod tally;
 
 use std::fmt;
 
 use rustc_hash::FxHashMap;
 use tenon_model::{NodeState, Plan, Pod, PodId, Snapshot, Target};
 
+pub use hops::check_hops;
+pub use moves::check_moves;
 use stage::Stage;
+use tally::Tally;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
@@ -48,13 +54,23 @@ pub fn check(snapshot: &Snapshot, plan: &Plan) -> Vec<Violation> {
         return violations;
     }
 
-    let new_nodes = launches::check(snapshot, plan, &placed, &mut report);
-    let mut stage = Stage::new(snapshot, &new_nodes, &placed);
+    let tenants = launches::tenants(plan.launches.len(), placed.iter().copied());
+    let (mut new_nodes, mut tally) = (Vec::new(), Tally::new(snapshot));
+    for (index, (launch, pods)) in plan.launches.iter().zip(tenants).enumerate() {
+        let mut report = |problem| report(Some(Target::Launch(index)), problem);
+        new_nodes.push(launches::check(snapshot, launch, &pods, &mut report));
+        let draws = tally.draws(std::slice::from_ref(launch), &[]);
+        match tally.excess(&draws) {
+            Some(excess) => report(format!("{} could pass the limit of {excess}", launch.name)),
+            None => tally.add(&draws),
+        }
+    }
+    let mut stage = Stage::new(snapshot, &new_nodes, placed.iter().map(|(pod, _)| *pod));
     for &(pod, target) in &placed {
         // The scheduler binds to open nodes at once. For anything else, the launches have become nodes by then.
         if !matches!(target, Target::Node(index) if snapshot.nodes.get(index).is_some_and(|node| node.state == NodeState::Open))
         {
-            stage.bring_in_new_nodes();
+            stage.bring_in_new_nodes(new_nodes.len());
         }
         if let Err(problem) = stage.bind(pod, target) {
             report(Some(target), format!("{} {problem}", pod.id));

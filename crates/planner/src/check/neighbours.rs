@@ -8,17 +8,26 @@ use tenon_model::{AffinityTerm, Labels, Node, NodeState, Operator, Pod, PodSpec,
 
 use super::stage::selects;
 
-/// A pod, and the index of its node.
-type Bound<'a> = (&'a Pod, usize);
+#[derive(Clone, Copy)]
+enum Change {
+    Came,
+    Went,
+}
+
+/// A pod, the index of a node, and what the one did to the other.
+type Entry<'a> = (&'a Pod, usize, Change);
+
+/// Pods by domain. A domain without any is not listed.
+type ByDomain<'a> = FxHashMap<&'a str, u32>;
 
 /// A label that every pod matching some selector has, if there is one. It saves looking at all pods.
 type Anchor<'a> = Option<(&'a str, &'a str)>;
 
-/// Matching pods by domain. Pods are only ever added, so a count carries on from where it stopped.
+/// Matching pods by domain. Lists only ever grow, so a count carries on from where it stopped.
 #[derive(Default)]
 struct Count<'a> {
     read: usize,
-    by_domain: FxHashMap<&'a str, u32>,
+    by_domain: ByDomain<'a>,
 }
 
 /// Which rule of which pods a count is for.
@@ -33,11 +42,13 @@ struct Domains<'a> {
 pub struct Neighbours<'a> {
     pub nodes: Vec<&'a Node>,
     namespaces: &'a BTreeMap<Text, Labels>,
-    /// Bound pods, under the anchors of the placed pods' selectors.
-    lists: FxHashMap<Anchor<'a>, Vec<Bound<'a>>>,
+    /// The comings and goings of pods, under the anchors of the placed pods' selectors.
+    lists: FxHashMap<Anchor<'a>, Vec<Entry<'a>>>,
+    /// Pods that will land nobody knows where, under the same anchors.
+    adrift: FxHashMap<Anchor<'a>, Vec<&'a Pod>>,
     with_ports: FxHashMap<usize, Vec<&'a Pod>>,
     /// The anti-affinity terms of bound pods, with the domains that they are held in.
-    held: FxHashMap<Anchor<'a>, FxHashMap<&'a AffinityTerm, FxHashSet<&'a str>>>,
+    held: FxHashMap<Anchor<'a>, FxHashMap<&'a AffinityTerm, ByDomain<'a>>>,
     counts: FxHashMap<CountKey<'a>, Count<'a>>,
     domains: FxHashMap<Eligibility<'a>, Domains<'a>>,
 }
@@ -76,6 +87,21 @@ fn is_eligible(spec: &PodSpec, spread: &Spread, node: &Node) -> bool {
         && (!spread.honor_taints || node.taints.iter().all(|taint| !taint.is_hard() || spec.tolerates(taint)))
 }
 
+fn spread_selects(spread: &Spread, pod: &Pod) -> bool {
+    spread.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+}
+
+impl Change {
+    fn apply<'a>(self, counts: &mut ByDomain<'a>, domain: &'a str) {
+        let count = counts.entry(domain).or_default();
+        match self {
+            Self::Came => *count += 1,
+            Self::Went if *count > 1 => *count -= 1,
+            Self::Went => _ = counts.remove(domain),
+        }
+    }
+}
+
 impl<'a> Neighbours<'a> {
     pub fn new(namespaces: &'a BTreeMap<Text, Labels>, placed: impl Iterator<Item = &'a Pod>) -> Self {
         let mut lists = FxHashMap::default();
@@ -85,21 +111,43 @@ impl<'a> Neighbours<'a> {
                 lists.entry(anchor(selector.as_ref())).or_default();
             }
         }
-        let (nodes, with_ports, held, counts, domains) = Default::default();
-        Self { nodes, namespaces, lists, with_ports, held, counts, domains }
+        let (nodes, adrift, with_ports, held, counts, domains) = Default::default();
+        Self { nodes, namespaces, lists, adrift, with_ports, held, counts, domains }
     }
 
     pub fn add(&mut self, pod: &'a Pod, node: usize) {
-        if !self.lists.is_empty() {
-            anchors(pod).for_each(|anchor| _ = self.lists.get_mut(&anchor).map(|list| list.push((pod, node))));
-        }
         if !pod.spec.host_ports.is_empty() {
             self.with_ports.entry(node).or_default().push(pod);
         }
-        for term in &pod.spec.anti_affinity {
-            let domains = self.held.entry(anchor(term.selector.as_ref())).or_default().entry(term).or_default();
-            domains.extend(self.nodes[node].label(&term.key));
+        self.record(pod, node, Change::Came);
+    }
+
+    /// Its host ports stay taken: pods leave only nodes that take no more.
+    pub fn remove(&mut self, pod: &'a Pod, node: usize) {
+        self.record(pod, node, Change::Went);
+    }
+
+    fn record(&mut self, pod: &'a Pod, node: usize, change: Change) {
+        if !self.lists.is_empty() {
+            anchors(pod).for_each(|anchor| _ = self.lists.get_mut(&anchor).map(|list| list.push((pod, node, change))));
         }
+        for term in &pod.spec.anti_affinity {
+            if let Some(domain) = self.nodes[node].label(&term.key) {
+                let domains = self.held.entry(anchor(term.selector.as_ref())).or_default().entry(term).or_default();
+                change.apply(domains, domain);
+            }
+        }
+    }
+
+    /// No spread or affinity that would count this pod can be judged.
+    pub fn set_adrift(&mut self, pod: &'a Pod) {
+        for anchor in anchors(pod).filter(|anchor| self.lists.contains_key(anchor)) {
+            self.adrift.entry(anchor).or_default().push(pod);
+        }
+    }
+
+    fn any_adrift(&self, selector: Option<&'a Requirements>, counts: impl Fn(&Pod) -> bool) -> bool {
+        self.adrift.get(&anchor(selector)).is_some_and(|pods| pods.iter().any(|pod| counts(pod)))
     }
 
     pub fn admit(&mut self, pod: &'a Pod, index: usize) -> Result<(), String> {
@@ -109,7 +157,7 @@ impl<'a> Neighbours<'a> {
             return Err(format!("finds host port {port} taken"));
         }
         for (term, domains) in anchors(pod).filter_map(|anchor| self.held.get(&anchor)).flatten() {
-            if node.label(&term.key).is_some_and(|domain| domains.contains(domain))
+            if node.label(&term.key).is_some_and(|domain| domains.contains_key(domain))
                 && term_selects(namespaces, term, pod)
             {
                 return Err("is shunned by another pod's anti-affinity".into());
@@ -141,7 +189,8 @@ impl<'a> Neighbours<'a> {
             all_here &= counts.contains_key(domain);
             any_anywhere |= !counts.is_empty();
         }
-        if all_here || !any_anywhere && wanted(pod) {
+        let in_doubt = || pod.spec.affinity.iter().any(|term| self.any_adrift(term.selector.as_ref(), wanted));
+        if all_here || !any_anywhere && wanted(pod) || in_doubt() {
             Ok(())
         } else {
             Err("is not near the pods that it must join".into())
@@ -168,15 +217,19 @@ impl<'a> Neighbours<'a> {
         domains.read = self.nodes.len();
         let domains = domains.names.len();
 
-        let selects = |other: &Pod| spread.selector.as_ref().is_some_and(|selector| selector.matches(&other.labels));
+        let selects = |other: &Pod| other.id.namespace == pod.id.namespace && spread_selects(spread, other);
         let counts = self.count(pod, ("spread", position), &spread.key, spread.selector.as_ref(), |other, node| {
             let counted = !other.terminating && spread.selector.as_ref().is_some_and(|selector| !selector.is_empty());
-            counted && other.id.namespace == pod.id.namespace && selects(other) && is_eligible(spec, spread, node)
+            counted && selects(other) && is_eligible(spec, spread, node)
         });
         let none_empty = counts.len() == domains && domains >= spread.min_domains as usize;
         let least = if none_empty { counts.values().copied().min().unwrap_or(0) } else { 0 };
         let skew = counts.get(domain).copied().unwrap_or(0) + u32::from(selects(pod)) - least;
-        if skew <= spread.max_skew { Ok(()) } else { Err(format!("makes a skew of {skew} over {}", spread.key)) }
+        if skew <= spread.max_skew || self.any_adrift(spread.selector.as_ref(), selects) {
+            Ok(())
+        } else {
+            Err(format!("makes a skew of {skew} over {}", spread.key))
+        }
     }
 
     fn count(
@@ -186,12 +239,12 @@ impl<'a> Neighbours<'a> {
         key: &str,
         selector: Option<&'a Requirements>,
         counts: impl Fn(&Pod, &Node) -> bool,
-    ) -> &FxHashMap<&'a str, u32> {
+    ) -> &ByDomain<'a> {
         let count = self.counts.entry((&pod.id.namespace, Arc::as_ptr(&pod.spec), rule, position)).or_default();
         let list = self.lists.get(&anchor(selector)).map_or(&[][..], Vec::as_slice);
-        for &(other, node) in &list[count.read..] {
+        for &(other, node, change) in &list[count.read..] {
             if let Some(domain) = self.nodes[node].label(key).filter(|_| counts(other, self.nodes[node])) {
-                *count.by_domain.entry(domain).or_default() += 1;
+                change.apply(&mut count.by_domain, domain);
             }
         }
         count.read = list.len();

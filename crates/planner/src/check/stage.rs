@@ -1,4 +1,4 @@
-//! A cluster onto which the plan's pods are bound one at a time.
+//! A cluster onto which pods are bound one at a time.
 
 use tenon_model::{Attachments, Node, NodeState, Pod, PodSpec, Resources, Snapshot, Taint, Target, Text};
 
@@ -69,17 +69,28 @@ pub struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(snapshot: &'a Snapshot, new_nodes: &'a [Node], placed: &[(&'a Pod, Target)]) -> Self {
+    pub fn new(snapshot: &'a Snapshot, new_nodes: &'a [Node], placed: impl Iterator<Item = &'a Pod>) -> Self {
         let used = vec![None; snapshot.nodes.len() + new_nodes.len()];
-        let neighbours = Neighbours::new(&snapshot.namespaces, placed.iter().map(|(pod, _)| *pod));
+        let neighbours = Neighbours::new(&snapshot.namespaces, placed);
         let mut stage = Self { snapshot, new_nodes, used, neighbours };
         snapshot.nodes.iter().for_each(|node| stage.add(node));
         stage
     }
 
-    pub fn bring_in_new_nodes(&mut self) {
-        if self.neighbours.nodes.len() == self.snapshot.nodes.len() {
-            self.new_nodes.iter().for_each(|node| self.add(node));
+    /// Makes sure that the first `count` new nodes exist.
+    pub fn bring_in_new_nodes(&mut self, count: usize) {
+        let present = self.neighbours.nodes.len() - self.snapshot.nodes.len();
+        self.new_nodes.iter().take(count).skip(present).for_each(|node| self.add(node));
+    }
+
+    pub fn set_adrift(&mut self, pod: &'a Pod) {
+        self.neighbours.set_adrift(pod);
+    }
+
+    /// Takes a pod off one of the snapshot's nodes. Its room is not freed, since that node takes no more.
+    pub fn unbind(&mut self, pod: &'a Pod, index: usize) {
+        if self.neighbours.nodes[index].state != NodeState::Leaving {
+            self.neighbours.remove(pod, index);
         }
     }
 
