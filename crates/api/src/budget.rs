@@ -60,6 +60,16 @@ impl Disruption {
         };
         self.budgets.iter().filter(covers).map(allows).fold(nodes, usize::min)
     }
+
+    /// The next moment at which a budget may become active, or cease to be.
+    pub fn changes_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let edges = |budget: &Budget| {
+            let (cron, length) = budget.window()?;
+            let end = next_start(&cron, now.checked_sub(length).ok()?)?.checked_add(length).ok()?;
+            Some(next_start(&cron, now).map_or(end, |start| start.min(end)))
+        };
+        self.budgets.iter().filter_map(edges).min()
+    }
 }
 
 impl Budget {
@@ -80,12 +90,19 @@ impl Budget {
         if self.schedule.is_none() && self.duration.is_none() {
             return Some(true);
         }
-        let cron = parse_schedule(self.schedule.as_ref()?).ok()?;
-        let utc =
-            |at: Timestamp| Some(Offset::UTC.to_datetime(croner_jiff::Timestamp::from_second(at.as_second()).ok()?));
-        let (since, now) = (utc(now.checked_sub(self.duration.as_ref()?.get()).ok()?)?, utc(now)?);
-        Some(cron.find_next_occurrence(&since, false).is_ok_and(|start| start <= now))
+        let (cron, length) = self.window()?;
+        Some(next_start(&cron, now.checked_sub(length).ok()?).is_some_and(|start| start <= now))
     }
+
+    fn window(&self) -> Option<(Cron, std::time::Duration)> {
+        Some((parse_schedule(self.schedule.as_ref()?).ok()?, self.duration.as_ref()?.get()))
+    }
+}
+
+fn next_start(cron: &Cron, after: Timestamp) -> Option<Timestamp> {
+    let after = Offset::UTC.to_datetime(croner_jiff::Timestamp::from_second(after.as_second()).ok()?);
+    let start = Offset::UTC.to_timestamp(cron.find_next_occurrence(&after, false).ok()?).ok()?;
+    Timestamp::from_second(start.as_second()).ok()
 }
 
 pub(crate) fn parse_schedule(schedule: &str) -> Result<Cron, CronError> {

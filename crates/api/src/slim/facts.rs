@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use tenon_model::{Owner, Text};
 
+use super::meta::DELETION_COST;
 use super::{Pod, ToleratedEffect, Toleration, TolerationOperator, annotation};
 use crate::duration::parse_go_duration;
-use crate::keys::{DISRUPTED_TAINT, DO_NOT_DISRUPT};
+use crate::keys::{DISRUPTED_TAINT, DO_NOT_DISRUPT, SAFE_TO_EVICT};
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 /// How long past its deadline a terminating pod may hold up a drain.
@@ -25,6 +26,14 @@ pub enum Protection {
     Indefinite,
 }
 
+/// How far a pod has come, as the Eviction API tells pods apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Pending,
+    Unready,
+    Ready,
+}
+
 /// The facts about a pod that has not ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PodFacts {
@@ -32,6 +41,8 @@ pub struct PodFacts {
     pub node: Option<Text>,
     /// `None` once it is bound.
     pub nominated: Option<Text>,
+    /// The node that a DaemonSet made it for, until it is bound.
+    pub meant_for: Option<Text>,
     /// The scheduler has tried it.
     pub judged: bool,
     /// The scheduler found no node for it.
@@ -45,8 +56,14 @@ pub struct PodFacts {
     pub mirror: bool,
     /// A StatefulSet owns it, so its successor is created only once it is gone.
     pub stateful: bool,
+    /// No controller would create another.
+    pub bare: bool,
+    pub health: Health,
     pub tolerates_disruption: bool,
     pub protection: Protection,
+    /// Cluster Autoscaler's annotation, where it is `true` or `false`.
+    pub safe_to_evict: Option<bool>,
+    pub deletion_cost: i32,
     pub grace_period: Duration,
     pub created: Option<Timestamp>,
     /// When the grace period of its deletion ends.
@@ -111,6 +128,7 @@ impl Pod {
         PodFacts {
             node: given(&spec.node_name),
             nominated: given(&self.status.nominated_node_name).filter(|_| !bound),
+            meant_for: self.named_node().filter(|_| !bound && owned_by("DaemonSet")),
             judged: bound || scheduled.is_some(),
             unschedulable: !bound && scheduled.is_some_and(|scheduled| scheduled.reason == "Unschedulable"),
             gated: !spec.scheduling_gates.is_empty(),
@@ -119,11 +137,29 @@ impl Pod {
             daemon: owned_by("DaemonSet"),
             mirror: owned_by("Node"),
             stateful: owned_by("StatefulSet"),
+            bare: self.controller().is_none_or(|owner| owner.controller != Some(true)),
+            health: self.health(),
             tolerates_disruption: spec.tolerations.iter().any(tolerates_disruption),
             protection: self.protection(),
+            safe_to_evict: annotation(&self.metadata, SAFE_TO_EVICT).and_then(|text| text.parse().ok()),
+            deletion_cost: annotation(&self.metadata, DELETION_COST).and_then(|text| text.parse().ok()).unwrap_or(0),
             grace_period: Duration::from_secs(grace.try_into().unwrap_or(0)),
             created: self.metadata.creation_timestamp.as_ref().map(|time| time.0),
             deletion: self.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        }
+    }
+
+    /// The node that its affinity names, as the DaemonSet controller writes it.
+    fn named_node(&self) -> Option<Text> {
+        let term = self.spec.affinity.node_affinity.required.as_ref()?.node_selector_terms.first()?;
+        term.match_fields.first()?.values.first().cloned()
+    }
+
+    fn health(&self) -> Health {
+        match self.status.condition("Ready") {
+            _ if self.status.phase == "Pending" => Health::Pending,
+            Some(ready) if ready.status == "True" => Health::Ready,
+            _ => Health::Unready,
         }
     }
 

@@ -8,13 +8,21 @@ use serde::{Deserialize, Deserializer};
 use tenon_model::Labels;
 
 use super::storage::{BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, LEGACY_DEFAULT_CLASS, SELECTED_NODE};
-use crate::keys::DO_NOT_DISRUPT;
+use crate::keys::{DO_NOT_DISRUPT, SAFE_TO_EVICT};
 use crate::lenient::or_default;
 
-const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+pub(super) const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 /// Others are dropped because some hold a whole copy of the object, env values included.
-const KEPT: [&str; 7] =
-    [DO_NOT_DISRUPT, DELETION_COST, BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, LEGACY_DEFAULT_CLASS, SELECTED_NODE];
+const KEPT: [&str; 8] = [
+    DO_NOT_DISRUPT,
+    SAFE_TO_EVICT,
+    DELETION_COST,
+    BIND_COMPLETED,
+    DEFAULT_CLASS,
+    LEGACY_CLASS,
+    LEGACY_DEFAULT_CLASS,
+    SELECTED_NODE,
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "an object")]

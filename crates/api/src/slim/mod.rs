@@ -79,7 +79,7 @@ mod storage;
 
 pub use cluster::*;
 pub(crate) use facts::system_priority;
-pub use facts::{PodFacts, Protection};
+pub use facts::{Health, PodFacts, Protection};
 pub use guarded::Guarded;
 pub use kube::core::error_boundary::InvalidObject;
 pub use meta::{annotation, model_labels, namespace_of};

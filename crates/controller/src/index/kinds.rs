@@ -6,8 +6,9 @@ use kube::ResourceExt;
 use tenon_api::slim::{
     CsiNode, DaemonSet, Lookup, Namespace, PersistentVolume, PersistentVolumeClaim, Pod, RuntimeClass, StorageClass,
 };
-use tenon_model::{Attachments, Labels, PodId, Requirements, Text};
+use tenon_model::{Attachments, Labels, PodId, Text};
 
+use super::budgets::Budgets;
 use super::store::{Kind, Store};
 use super::{Change, Index, PodRecord};
 
@@ -17,7 +18,7 @@ pub struct Others {
     pub daemon_sets: Store<PodId, Arc<PodRecord>>,
     pub namespaces: Store<Text, Labels>,
     pub attach_limits: Store<Text, Attachments>,
-    pub budgets: Store<PodId, Option<Requirements>>,
+    pub budgets: Budgets,
     volume_claims: Store<PodId, Arc<PersistentVolumeClaim>>,
     volumes: Store<Text, Arc<PersistentVolume>>,
     storage_classes: Store<Text, Arc<StorageClass>>,

@@ -6,6 +6,8 @@
 
 mod backoffs;
 mod budgets;
+mod crowding;
+mod hindrance;
 mod interner;
 mod join;
 mod kinds;
@@ -13,9 +15,12 @@ mod links;
 mod machines;
 mod pods;
 mod pools;
+mod protection;
 mod sizes;
 mod snapshot;
 mod store;
+mod survey;
+mod terms;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -24,10 +29,13 @@ use tenon_cloud::{Config, Identity};
 use tenon_model::{Policy, Text};
 
 pub use self::backoffs::{Backoff, Backoffs, Workload};
+pub use self::hindrance::Hindrance;
 pub(crate) use self::machines::expected_pods;
 pub use self::pods::PodRecord;
+pub use self::protection::is_waived;
 pub use self::sizes::LearnedSize;
 use self::store::{Key, Kind, Stamp};
+pub use self::survey::{Activity, Surveyed};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

@@ -91,11 +91,12 @@ impl Kind for slim::Pod {
         if self.has_ended() {
             return None;
         }
-        if self.owner_references().iter().any(|owner| owner.kind == "DaemonSet") {
+        let facts = self.facts();
+        if facts.daemon {
             // It names the pod's one node, and would keep the DaemonSet's pods from sharing a spec.
             self.spec.affinity.node_affinity.required = None;
         }
-        Some(Arc::new(index.record(id, &self)))
+        Some(Arc::new(index.record_with(id, &self, facts)))
     }
 
     fn same(old: &Self::Kept, new: &Self::Kept) -> bool {
@@ -108,12 +109,15 @@ impl Kind for slim::Pod {
         let was_demand = alike && old.is_some_and(|old| index.is_demand(old));
         index.pods.relink(id, old, new);
         let [left, reached] = [old, new].map(|record| record.and_then(PodRecord::place));
-        for node in left.into_iter().chain(reached) {
+        // Every pod starts and becomes ready, which only evictions depend on.
+        let plan = !alike
+            || old.zip(new).is_none_or(|(old, new)| PodFacts { health: new.health, ..old.facts.clone() } != new.facts);
+        for node in left.into_iter().chain(reached).filter(|_| plan) {
             index.machines.touch(node);
         }
         let node = reached.or(left).cloned();
         let claim = node.as_ref().and_then(|node| index.machines.claim_name_of(node)).cloned();
-        Change { demand: !was_demand && new.is_some_and(|new| index.is_demand(new)), node, claim, ..Change::PLAN }
+        Change { demand: !was_demand && new.is_some_and(|new| index.is_demand(new)), node, claim, plan, any: true }
     }
 }
 
@@ -210,7 +214,10 @@ impl Index {
     }
 
     pub(super) fn record(&mut self, id: &PodId, pod: &slim::Pod) -> PodRecord {
-        let mut facts = pod.facts();
+        self.record_with(id, pod, pod.facts())
+    }
+
+    fn record_with(&mut self, id: &PodId, pod: &slim::Pod, mut facts: PodFacts) -> PodRecord {
         for name in facts.node.iter_mut().chain(&mut facts.nominated) {
             *name = self.texts.text(name);
         }

@@ -57,9 +57,8 @@ impl Index {
         let waiting = waiting.map(|record| self.backoffs.restrain(record.pod.clone(), now));
         let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
         let displaced = leaving.flat_map(|node| &node.pods).filter_map(|pod| self.pod(&pod.id));
-        let is_pinned = self.pinned();
         let displaced = displaced
-            .filter(|record| record.is_reschedulable() && !record.is_protected(now) && !is_pinned(&record.pod));
+            .filter(|record| record.is_reschedulable() && !record.is_protected(now) && !self.is_pinned(&record.pod));
         // A terminating StatefulSet pod stands for its successor.
         waiting.chain(displaced.map(|record| Pod { terminating: false, ..record.pod.clone() })).collect()
     }
