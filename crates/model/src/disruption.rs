@@ -118,6 +118,8 @@ pub struct Underway {
     pub ready: bool,
     /// Pods that must not be evicted now.
     pub held_back: BTreeSet<PodId>,
+    /// Pods that need a place, but go only when their node does.
+    pub staying: BTreeSet<PodId>,
 }
 
 /// What to do next about a move that is under way.

@@ -40,6 +40,11 @@ pub struct Fleet<'p> {
     pub waiting: Vec<u32>,
     pub ledger: Ledger<'p>,
     pub headroom: Headroom,
+    /// Existing nodes whose room may be used: those that take pods now, and those that soon will.
+    pub open: Vec<HostId>,
+    pub arriving: Vec<HostId>,
+    /// The share of its usual effort that the packer spends on improving a result.
+    pub effort: f64,
     /// Each pool's nodes, old and new, by zone.
     zones: Vec<Tally>,
     vacant: Vec<HostId>,
@@ -61,12 +66,17 @@ impl<'p> Fleet<'p> {
     pub fn new(problem: &'p Problem<'p>) -> Self {
         let mut waiting = vec![0; problem.classes.len()];
         problem.cohorts.iter().for_each(|cohort| waiting[cohort.wishful] = cohort.pods.len() as u32);
+        let nodes = &problem.snapshot.nodes;
+        let in_state = |state| (0..nodes.len()).filter(|&host| nodes[host].state == state).collect();
         let mut fleet = Self {
             problem,
             hosts: Vec::new(),
             waiting,
             ledger: Ledger::new(problem),
             headroom: Headroom::of(problem.snapshot),
+            open: in_state(NodeState::Open),
+            arriving: in_state(NodeState::Arriving),
+            effort: 1.0,
             zones: vec![Tally::default(); problem.snapshot.pools.len()],
             vacant: Vec::new(),
         };
@@ -111,11 +121,6 @@ impl<'p> Fleet<'p> {
     pub fn purchases(&self) -> impl Iterator<Item = (HostId, Purchase)> {
         let new = self.hosts.iter().enumerate().skip(self.problem.snapshot.nodes.len());
         new.filter_map(|(id, host)| Some((id, host.purchase?)))
-    }
-
-    /// Existing nodes in this state.
-    pub fn existing(&self, state: NodeState) -> impl Iterator<Item = HostId> {
-        self.problem.snapshot.nodes.iter().enumerate().filter(move |(_, node)| node.state == state).map(|(id, _)| id)
     }
 
     /// Runs `trial` with an empty node of the lane in the ledger. The trial must leave the ledger as it found it.

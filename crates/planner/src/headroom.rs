@@ -1,6 +1,6 @@
 //! What the limits of each pool, and those over all pools, still allow.
 
-use tenon_model::{Limits, Quantity, Snapshot, Text};
+use tenon_model::{Choice, Launch, Limits, Quantity, Snapshot, Text, Usage};
 
 use crate::problem::shelf::Item;
 use crate::problem::template::Template;
@@ -32,6 +32,15 @@ fn exact(quantity: Quantity) -> i128 {
 }
 
 impl Allowance {
+    fn share(&self, pool: Option<usize>, usage: &Usage) -> i128 {
+        match &self.measure {
+            _ if self.pool.is_some() && self.pool != pool => 0,
+            Measure::Capacity(name) => exact(usage.capacity.get(name)),
+            Measure::Nodes => usage.nodes.into(),
+            Measure::Cost => (usage.hourly_cost * COST_UNITS).round() as i128,
+        }
+    }
+
     fn charge(&self, template: &Template, item: Item) -> i128 {
         match &self.measure {
             _ if self.pool.is_some_and(|pool| pool != template.pool_index) => 0,
@@ -79,6 +88,22 @@ impl Headroom {
             let more = allowance.charge(template, item) - held.map_or(0, |held| allowance.charge(template, held));
             more <= 0 || more.saturating_mul(shares as i128) <= allowance.left
         })
+    }
+
+    /// Frees what an existing node of the pool counts for.
+    pub fn release(&mut self, pool: Option<usize>, usage: &Usage) {
+        self.0.iter_mut().for_each(|allowance| allowance.left += allowance.share(pool, usage));
+    }
+
+    /// Charges what the launch's fallbacks may take beyond its first choice.
+    pub fn reserve_for(&mut self, template: &Template, launch: &Launch) {
+        for allowance in &mut self.0 {
+            let share = |machine: &Choice| {
+                allowance.share(Some(template.pool_index), &machine.instance_type.usage(machine.offering()))
+            };
+            allowance.left -=
+                launch.alternatives.iter().map(share).max().map_or(0, |most| (most - share(&launch.choice)).max(0));
+        }
     }
 
     /// Charges for `count` machines; a negative count refunds.

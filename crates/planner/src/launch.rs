@@ -16,14 +16,30 @@ const MOST_TYPES: usize = 60;
 /// Rather than pay more than this many times the planned price, it is better to plan again.
 const DEAREST: f64 = 1.5;
 
+/// How far a claim may stray from its planned machine.
+#[derive(Clone, Copy)]
+pub struct Latitude {
+    /// The launches that share what the limits have left.
+    pub shares: usize,
+    /// No machine may cost more.
+    pub ceiling: f64,
+    /// Exactly this many types are wanted, at any price up to the ceiling.
+    pub types: Option<usize>,
+}
+
+impl Latitude {
+    pub fn among(shares: usize) -> Self {
+        Self { shares, ceiling: f64::MAX, types: None }
+    }
+}
+
 /// The machines that one claim may allow.
 struct Menu<'f, 'p> {
     fleet: &'f Fleet<'p>,
     own: Purchase,
     lanes: Vec<LaneId>,
     need: Amounts,
-    /// The launches that share what the limits have left.
-    shares: usize,
+    latitude: Latitude,
 }
 
 /// The zones and capacity types that a claim leaves open.
@@ -60,7 +76,7 @@ impl Fleet<'_> {
     }
 
     /// Without its name and pods. `aliases` are the label aliases to spell out.
-    pub fn launch(&self, host: HostId, own: Purchase, shares: usize, aliases: &[&str]) -> Launch {
+    pub fn launch(&self, host: HostId, own: Purchase, latitude: Latitude, aliases: &[&str]) -> Launch {
         let (problem, tenants) = (self.problem, &self.hosts[host].tenants);
         let (template, item) = (problem.template_of(own.lane), problem.offer(own).item);
         let (pool, shelf) = (template.pool, &template.shelf);
@@ -69,7 +85,7 @@ impl Fleet<'_> {
             own,
             lanes: self.stand_in_lanes(own.lane, tenants),
             need: problem.need_of(tenants),
-            shares,
+            latitude,
         };
         let (breadth, machines) = menu.widest();
 
@@ -108,6 +124,15 @@ impl Fleet<'_> {
     }
 }
 
+impl Problem<'_> {
+    fn types_among(&self, machines: &[Purchase]) -> IndexSet<Text> {
+        let name = |&machine: &Purchase| {
+            self.template_of(machine.lane).shelf.instance_type(self.offer(machine).item).name.clone()
+        };
+        machines.iter().map(name).collect()
+    }
+}
+
 /// The label aliases that pending pods and DaemonSets ask for.
 pub fn aliases_in_use(problem: &Problem) -> Vec<&'static str> {
     let asked = |alias: &&str| {
@@ -135,13 +160,18 @@ impl Menu<'_, '_> {
         let (zone, kind) = (BTreeSet::from([own.zone]), BTreeSet::from([own.capacity_type]));
 
         let wants_values = !problem.template_of(self.own.lane).pool.min_values.is_empty();
-        let usual = problem.offer(self.own).packing_price * DEAREST;
+        let Latitude { ceiling, types: wanted, .. } = self.latitude;
+        let usual =
+            if wanted.is_some() { ceiling } else { ceiling.min(problem.offer(self.own).packing_price * DEAREST) };
         let types =
-            self.fleet.substitutes(self.own.lane, &self.lanes, &self.need, if wants_values { f64::MAX } else { usual });
+            self.fleet.substitutes(self.own.lane, &self.lanes, &self.need, if wants_values { ceiling } else { usual });
         let strict = problem.snapshot.policy.min_values == MinValuesPolicy::Strict;
         for breadth in IndexSet::from([(zones.clone(), kinds.clone()), (zone.clone(), kinds), (zones, kind.clone())]) {
             let machines = self.machines(&breadth, &types, usual);
-            if machines.contains(&self.own) && (!strict || problem.short_of_values(self.own.lane, &machines).is_none())
+            let enough = wanted.is_none_or(|wanted| problem.types_among(&machines).len() >= wanted);
+            if enough
+                && machines.contains(&self.own)
+                && (!strict || problem.short_of_values(self.own.lane, &machines).is_none())
             {
                 return (breadth, machines);
             }
@@ -156,7 +186,8 @@ impl Menu<'_, '_> {
         let problem = self.fleet.problem;
         let (mut machines, mut listed): (Vec<Purchase>, _) = (Vec::new(), 0);
         for &sample in std::iter::once(&self.own).chain(types.iter().filter(|&&other| other != self.own)) {
-            let enough = listed > 0 && (listed >= MOST_TYPES || problem.offer(sample).price > usual);
+            let enough = listed > 0
+                && (listed >= self.latitude.types.unwrap_or(MOST_TYPES) || problem.offer(sample).price > usual);
             let span = |machines: &[Purchase]| {
                 problem.short_of_values(self.own.lane, machines).map(|(wanted, found)| (wanted.key.clone(), found))
             };
@@ -203,17 +234,20 @@ impl Menu<'_, '_> {
         let problem = self.fleet.problem;
         let (machine, held) = (problem.offer(other), problem.offer(self.own).item);
         self.lanes.contains(&other.lane)
+            && machine.price <= self.latitude.ceiling
             && amounts::fits(&self.need, &machine.room)
-            && self.fleet.headroom.allows_swap(problem.template_of(other.lane), Some(held), machine.item, self.shares)
+            && self.fleet.headroom.allows_swap(
+                problem.template_of(other.lane),
+                Some(held),
+                machine.item,
+                self.latitude.shares,
+            )
     }
 
     fn requirements(&self, (zones, kinds): &Breadth, machines: &[Purchase]) -> Requirements {
         let problem = self.fleet.problem;
         let template = problem.template_of(self.own.lane);
-        let types: IndexSet<_> = machines
-            .iter()
-            .map(|&machine| template.shelf.instance_type(problem.offer(machine).item).name.clone())
-            .collect();
+        let types = problem.types_among(machines);
         let named = |key, values: &BTreeSet<u32>| {
             Requirement::new(key, Operator::In, values.iter().map(|&value| problem.values[value as usize].clone()))
         };

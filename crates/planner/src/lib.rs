@@ -1,11 +1,12 @@
 //! Decides which nodes to buy for pending pods, says why where it cannot, and checks the result.
 //!
 //! [`plan`] is a deterministic function of a snapshot. It compiles the snapshot into integers (`problem`), builds up a
-//! `fleet` in the order that `provision` gives, and writes it out (`report`). [`check`] states the rules a second
-//! time, plainly, and shares no code with the rest.
+//! `fleet` in the order that `provision` gives, and writes it out (`report`). [`outlook`] repacks running nodes
+//! with the same parts. [`check`] states the rules a second time, plainly, and shares no code with the rest.
 
 mod ceilings;
 mod check;
+mod consolidate;
 mod fleet;
 mod headroom;
 mod launch;
@@ -27,6 +28,7 @@ mod why;
 use tenon_model::{Plan, Snapshot};
 
 pub use check::{Violation, check, check_hops, check_moves};
+pub use consolidate::{outlook, steps};
 
 pub fn plan(snapshot: &Snapshot) -> Plan {
     if snapshot.pending.is_empty() {

@@ -173,7 +173,7 @@ impl Attempt<'_> {
 
 impl Fleet<'_> {
     /// Whether pods of the class wait, and a limit forbids some machine that would hold them.
-    fn is_rationed(&self, class: ClassId) -> bool {
+    pub fn is_rationed(&self, class: ClassId) -> bool {
         let problem = self.problem;
         let forbids = |lane: usize| {
             let mut machines = problem.lanes[lane].offers.frontier().rev();

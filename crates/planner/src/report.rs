@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use tenon_model::{Placement, Plan, Target, Unplaced, WhyNot};
 
 use crate::fleet::Fleet;
-use crate::launch::aliases_in_use;
+use crate::launch::{Latitude, aliases_in_use};
 use crate::order::Step;
 use crate::spare::Booking;
 use crate::why::Inquiry;
@@ -26,7 +26,7 @@ pub fn report(mut fleet: Fleet, steps: &[Step], bookings: &[Booking]) -> Plan {
     let mut targets: Vec<Target> = (0..fleet.hosts.len()).map(Target::Node).collect();
     for same_pool in purchases.chunk_by(|(_, a), (_, b)| pool(a.lane) == pool(b.lane)) {
         for (number, &(host, purchase)) in (1..).zip(same_pool) {
-            let mut launch = fleet.launch(host, purchase, purchases.len(), &aliases);
+            let mut launch = fleet.launch(host, purchase, Latitude::among(purchases.len()), &aliases);
             launch.name = format!("{}-{number}", launch.pool).into();
             targets[host] = Target::Launch(plan.launches.len());
             plan.launches.push(launch);

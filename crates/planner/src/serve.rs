@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use tenon_model::NodeState;
-
 use crate::fleet::{Fleet, HostId};
 use crate::ledger::Judge;
 use crate::order::Order;
@@ -55,7 +53,7 @@ fn give_up_a_preference(fleet: &mut Fleet, classes: &[ClassId]) -> bool {
 
 /// Nodes that take pods, planned ones included.
 fn hosts(fleet: &Fleet) -> Vec<HostId> {
-    let existing = fleet.existing(NodeState::Open).chain(fleet.existing(NodeState::Arriving));
+    let existing = fleet.open.iter().chain(&fleet.arriving).copied();
     existing.chain(fleet.purchases().map(|(host, _)| host)).collect()
 }
 
@@ -67,7 +65,7 @@ fn use_spare_room(fleet: &mut Fleet, classes: &[ClassId]) {
     }
     fleet.set_quotas(classes, &all.iter().map(|&host| fleet.hosts[host].site).collect());
     let all: Vec<HostId> = all.into_iter().filter(|&host| fleet.may_fill(host)).collect();
-    let not_open = &all[fleet.existing(NodeState::Open).count()..];
+    let not_open = &all[fleet.open.len()..];
     for &class in classes {
         // Open nodes have had their chance, unless planned pods have changed the counts since.
         let hosts = if problem.classes[class].watches().next().is_some() { &all } else { not_open };

@@ -67,7 +67,7 @@ impl Fleet<'_> {
     /// Returns the placements in order.
     pub fn settle(&mut self, bookings: &[Booking]) -> Vec<(ClassId, HostId, u32)> {
         let problem = self.problem;
-        let open: Vec<HostId> = self.existing(NodeState::Open).collect();
+        let open = self.open.clone();
         let mut settled = Vec::new();
         let mut kept_back = vec![0; problem.cohorts.len()];
         for booking in bookings {

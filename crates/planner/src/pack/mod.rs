@@ -13,6 +13,7 @@ mod repeat;
 mod style;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
@@ -52,8 +53,23 @@ pub fn pack(fleet: &mut Fleet, classes: &[ClassId], weight: u32) {
     for (market, size) in markets.iter().zip(sizes) {
         let mut packer = Packer { market, rng: Rng::with_seed(0), work: 0 };
         let hosts = packer.buy_for(fleet, market.buyers.iter().collect(), Style::USUAL, None);
-        packer.improve(fleet, hosts, effort(all) / all * size);
+        packer.improve(fleet, hosts, ((effort(all) / all * size) as f64 * fleet.effort) as usize);
     }
+}
+
+/// By class, what one waiting pod would cost on well-filled nodes of the heaviest pools that can hold it.
+pub fn worths(fleet: &Fleet) -> Vec<f64> {
+    let problem = fleet.problem;
+    let mut worths = vec![0.0; problem.classes.len()];
+    let classes: Vec<ClassId> = (0..worths.len()).collect();
+    for weight in problem.lanes.iter().map(|lane| lane.weight).collect::<BTreeSet<_>>() {
+        for market in Market::divide(fleet, &classes, weight) {
+            for &Buyer { class, .. } in &market.buyers {
+                worths[class] = market.prices.of(&problem.classes[class].need);
+            }
+        }
+    }
+    worths
 }
 
 struct Packer<'m> {

@@ -8,6 +8,7 @@ use tenon_model::{Attachments, PodSpec, Quantity, Resources, Text, resources};
 pub type Amounts = SmallVec<[i64; 6]>;
 
 pub const CPU: usize = 0;
+pub const MEMORY: usize = 1;
 pub const PODS: usize = 2;
 /// CPU, memory and pods come first, whether or not anyone asks for them.
 pub const BASIC: usize = 3;
