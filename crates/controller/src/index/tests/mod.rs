@@ -4,6 +4,7 @@ mod nodes;
 mod pods;
 mod pools;
 mod sizes;
+mod survey;
 mod updates;
 
 use std::sync::Arc;
