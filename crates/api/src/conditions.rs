@@ -93,6 +93,14 @@ pub trait Conditioned: Resource {
         present | self.refresh_ready(now)
     }
 
+    /// Sets a condition that is absent whenever it has no verdict.
+    fn amend_condition(&mut self, kind: &str, verdict: Option<Verdict>, now: Timestamp) -> bool {
+        match verdict {
+            Some(verdict) => self.set_condition(kind, verdict, now),
+            None => self.clear_condition(kind, now),
+        }
+    }
+
     /// Starts the dependents that are missing as Unknown, and sums them all up in `Ready`.
     fn refresh_ready(&mut self, now: Timestamp) -> bool {
         if Self::DEPENDENTS.is_empty() {

@@ -14,7 +14,9 @@ use tower::ServiceExt;
 
 use crate::sold_out::Pauses;
 use crate::stack::{Stack, Stacks};
-use crate::{CloudError, Identity, Machine, Method, NodeClasses, Notices, OfferingId, Pause, Provider, Review};
+use crate::{
+    CloudError, Identity, Machine, Method, NodeClasses, Notices, OfferingId, Pause, Provider, RepairPolicy, Review,
+};
 
 /// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
 #[derive(Clone)]
@@ -125,6 +127,10 @@ impl Cloud {
     pub async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
         let review = tokio::time::timeout(self.0.provider.pace(Method::List).timeout, self.0.provider.review(claims));
         review.await.map_err(|elapsed| CloudError::UnknownOutcome(elapsed.to_string()))?
+    }
+
+    pub fn repair_policies(&self) -> &'static [RepairPolicy] {
+        self.0.provider.repair_policies()
     }
 
     /// Treats the offering as sold out.

@@ -23,6 +23,6 @@ pub use config::{Config, DisruptionMode, NodeConfig, PlacementMode};
 pub use error::CloudError;
 pub use mutate::{Catalogs, Learned, LearnedSizes, Mutator, Mutators, Overlaid, Overlay, Scope};
 pub use notice::{Delivery, Notice, Notices, Review, Threat};
-pub use provider::{Identity, Machine, Method, NodeClass, NodeClasses, NotReady, Pace, Provider};
+pub use provider::{Identity, Machine, Method, NodeClass, NodeClasses, NotReady, Pace, Provider, RepairPolicy};
 pub use sold_out::{OfferingId, Pause};
 pub use specialty::specialty_of;

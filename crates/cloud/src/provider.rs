@@ -51,6 +51,11 @@ pub trait Provider: Send + Sync {
         Ok(BTreeMap::new())
     }
 
+    /// The Node conditions that mean that a machine should be replaced.
+    fn repair_policies(&self) -> &'static [RepairPolicy] {
+        &[]
+    }
+
     fn register_metrics(&self, _registry: &Registry) -> prometheus::Result<()> {
         Ok(())
     }
@@ -92,6 +97,21 @@ pub struct Pace {
     pub concurrency: usize,
     /// For one attempt, not counting its wait for a turn.
     pub timeout: Duration,
+}
+
+/// A node is unhealthy while it has this condition with this status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RepairPolicy {
+    pub condition: &'static str,
+    pub status: &'static str,
+    /// How long it is given to recover.
+    pub toleration: Duration,
+}
+
+impl RepairPolicy {
+    pub const fn minutes(condition: &'static str, status: &'static str, minutes: u64) -> Self {
+        Self { condition, status, toleration: Duration::from_mins(minutes) }
+    }
 }
 
 /// By name.

@@ -20,15 +20,17 @@ use crate::index::{self, Index};
 use crate::interrupt::listen;
 use crate::lifecycle::{Key, Lifecycle};
 use crate::metrics::Metrics;
-use crate::observe::offer_changed;
+use crate::observe::{offer_changed, template_changed};
 use crate::provision::{Deployment, Provisioner, ReplicaSet};
 use crate::published::Publisher;
 use crate::queue::{Worker, joined, repeat, serve};
+use crate::repair::Repair;
 use crate::requests::Requests;
 use crate::review::Reviewer;
 use crate::state::{Alarms, State};
 use crate::status::Status;
 use crate::steer::{Steered, Steering, let_go};
+use crate::upkeep::Upkeep;
 use crate::watch::{Watched, follow};
 
 /// Within the 30 seconds that a pod is given by default.
@@ -55,8 +57,8 @@ pub struct Controller {
 impl Controller {
     pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
         let (lifecycle, woken) = mpsc::unbounded_channel();
-        let [provision, steer, emptiness, status, review] = std::array::from_fn(|_| Notify::new());
-        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status, review });
+        let [provision, steer, emptiness, status, review, upkeep, repair] = std::array::from_fn(|_| Notify::new());
+        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status, review, upkeep, repair });
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
         let index = Index::new(index::Settings { config, policy: settings.policy, identities, offline: false });
         let state =
@@ -112,6 +114,10 @@ impl Controller {
             loops.spawn(keep(&context, Emptiness::new(context.clone()), "emptiness", |on| &on.emptiness));
             loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
             loops.spawn(keep(&context, Reviewer(context.clone()), "review", |on| &on.review));
+            loops.spawn(keep(&context, Upkeep(context.clone()), "upkeep", |on| &on.upkeep));
+            if context.settings.node_repair {
+                loops.spawn(keep(&context, Repair(context.clone()), "repair", |on| &on.repair));
+            }
             let shared = context.clone();
             loops.spawn(async move { listen(&shared).await });
             let collector = Collector(context.clone());
@@ -159,7 +165,7 @@ async fn follow_cloud(context: Arc<Context>) {
             if let Some(classes) = classes.borrow_and_update().clone() {
                 let state = &mut context.state();
                 let change = state.index.set_node_classes(identity, classes);
-                offer_changed(state, &change);
+                template_changed(state, &change);
                 state.alarms.review.notify_one();
                 context.mark_synced(identity.class_kind);
             }

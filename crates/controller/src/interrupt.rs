@@ -1,21 +1,17 @@
 //! Acting on the cloud's notices. Deleting the claim has its node tainted and drained, and its pods planned for.
 
 use futures::{FutureExt, StreamExt, stream};
-use jiff::Timestamp;
 use kube::ResourceExt;
-use serde_json::json;
-use tenon_api::{NodeClaim, keys};
+use tenon_api::NodeClaim;
 use tenon_cloud::{Notice, Notices, OfferingId, Threat};
 use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
-use tokio::time::Instant;
 
 use crate::context::Context;
-use crate::error::{Result, found};
+use crate::error::Result;
 use crate::events::Subject;
-use crate::lifecycle::deadline;
+use crate::lifecycle::end_grace;
 use crate::objects::{is_deleted, label};
 use crate::observe::offer_changed;
-use crate::requests::path_of;
 
 /// Runs until it is dropped.
 pub(crate) async fn listen(context: &Context) {
@@ -56,14 +52,13 @@ pub(crate) async fn heed(context: &Context, notice: &Notice) -> Result<bool> {
         Threat::Advisory => return Ok(true),
         Threat::Ending => {}
         Threat::Reclaimed => set_aside(context, &claim),
-        Threat::Broken => end_grace(context, &claim, context.clock.now()).await?,
+        Threat::Broken => end_grace(context, &claim).await?,
     }
     if !leaving {
         context.delete_claim(&claim, notice.kind).await?;
         let state = &mut context.state();
         if node.is_none_or(|node| state.index.pods_on(&node.name_any()).any(|pod| pod.is_reschedulable())) {
-            state.replan().hurry(Instant::now());
-            state.alarms.provision.notify_one();
+            state.replan_at_once();
         }
     }
     Ok(true)
@@ -78,20 +73,13 @@ fn set_aside(context: &Context, claim: &NodeClaim) {
     offer_changed(state, &change);
 }
 
-/// Has the drain delete the pods, since no kubelet is left to stop them.
-async fn end_grace(context: &Context, claim: &NodeClaim, now: Timestamp) -> Result<()> {
-    if deadline(claim).is_none_or(|deadline| deadline > now) {
-        let patch = json!({"metadata": {"annotations": {keys::TERMINATION_TIMESTAMP: format!("{now:.0}")}}});
-        if let Some(patched) = found(context.api.patch::<NodeClaim>(&path_of(claim), &patch).await)? {
-            context.observe(patched);
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
+
+    use serde_json::json;
+    use tenon_api::keys;
+    use tokio::time::Instant;
 
     use super::*;
     use crate::BatchWindow;

@@ -12,6 +12,7 @@ mod collect;
 mod context;
 mod controller;
 mod disrupt;
+pub mod drift;
 mod endpoints;
 mod error;
 mod events;
@@ -28,6 +29,7 @@ mod pace;
 mod provision;
 pub mod published;
 mod queue;
+mod repair;
 mod requests;
 mod review;
 #[cfg(test)]
@@ -36,6 +38,7 @@ mod state;
 mod status;
 mod steer;
 mod type_metrics;
+mod upkeep;
 mod watch;
 
 pub use client::limited_client;

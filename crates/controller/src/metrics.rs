@@ -17,6 +17,7 @@ pub struct Metrics {
     pub(crate) plan_violations: IntCounter,
     pub(crate) claims_created: IntCounterVec,
     pub(crate) claims_disrupted: IntCounterVec,
+    pub(crate) claims_repaired: IntCounterVec,
     pub(crate) claims_terminated: IntCounterVec,
     pub(crate) claim_termination_seconds: HistogramVec,
     pub(crate) nodes_created: IntCounterVec,
@@ -81,6 +82,11 @@ impl Metrics {
                 "karpenter_nodeclaims_disrupted_total",
                 "NodeClaims that Tenon chose to delete.",
                 &["reason", "nodepool", "capacity_type"],
+            )?,
+            claims_repaired: counter(
+                "karpenter_nodeclaims_unhealthy_disrupted_total",
+                "NodeClaims deleted because their node stayed unhealthy.",
+                &["condition", "nodepool", "capacity_type", "image_id"],
             )?,
             claims_terminated: counter(
                 "karpenter_nodeclaims_terminated_total",

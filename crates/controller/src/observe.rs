@@ -1,5 +1,7 @@
 //! What each change in the cluster means: how it is folded into the state, and whom it wakes.
 
+use std::time::Duration;
+
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
@@ -12,6 +14,7 @@ use crate::lifecycle::Key;
 use crate::objects::{is_deleted, uid};
 use crate::provision::{Deployment, ReplicaSet};
 use crate::state::State;
+use crate::upkeep::POD_EVENT_DELAY;
 use crate::watch::{Update, Watched};
 
 /// Folds an update into the index, and returns the changes that are more than a new version.
@@ -43,6 +46,14 @@ pub(crate) fn offer_changed(state: &mut State, change: &Change) {
     state.alarms.emptiness.notify_one();
 }
 
+/// For pools and classes, which claims can drift from.
+pub(crate) fn template_changed(state: &mut State, change: &Change) {
+    offer_changed(state, change);
+    if change.plan {
+        state.revisit_all();
+    }
+}
+
 /// For a claim or a Node.
 pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
     let claim = change.claim.as_ref().and_then(|name| state.index.claim(name));
@@ -54,8 +65,10 @@ pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
     let ended = if change.claim.is_some() { claim.is_none() } else { gone };
     if let Some(name) = &change.claim {
         state.wake(Key::Claim(name.clone()));
+        state.revisit(name, Duration::ZERO);
     }
     if let Some(name) = &change.node {
+        state.alarms.repair.notify_one();
         if node_lost || claim_lost {
             state.wake(Key::Node(name.clone()));
         }
@@ -105,7 +118,8 @@ macro_rules! indexed {
     )*};
 }
 
-indexed!(offer_changed: NodePool, NodeOverlay);
+indexed!(template_changed: NodePool);
+indexed!(offer_changed: NodeOverlay);
 indexed!(fleet_changed: NodeClaim, slim::Node);
 indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, PodDisruptionBudget);
 indexed!(drivers_changed: slim::CsiNode);
@@ -158,6 +172,15 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
     if (relisted || tenancy(before) != tenancy(after)) && state.intent.is_some() && change.claim.is_some() {
         state.pod_events.insert(node.clone(), state.clock.now());
     }
+    let protection = |pod: Option<&PodRecord>| pod.map(|pod| pod.protection);
+    if let Some(claim) = &change.claim
+        && (relisted || tenancy(before) != tenancy(after) || protection(before) != protection(after))
+    {
+        state.revisit(claim, POD_EVENT_DELAY);
+    }
+    if after.is_none() {
+        state.wake_drain(node);
+    }
     if change.claim.is_some() && after.is_none_or(|pod| !pod.is_active() || pod.daemon) {
         state.alarms.emptiness.notify_one();
     }
@@ -190,7 +213,11 @@ impl Watched for slim::VolumeAttachment {
         let attachments = &mut state.attachments;
         match update {
             Update::Apply(attachment) => drop(attachments.insert(attachment.name_any(), (attachment.spec, true))),
-            Update::Delete(meta) => drop(attachments.remove(&meta.name.unwrap_or_default())),
+            Update::Delete(meta) => {
+                if let Some((detached, _)) = attachments.remove(&meta.name.unwrap_or_default()) {
+                    state.wake_drain(&detached.node_name);
+                }
+            }
             Update::Unreadable(meta) => {
                 attachments.entry(meta.name.unwrap_or_default()).and_modify(|(_, listed)| *listed = true);
             }

@@ -1,4 +1,4 @@
-//! Writing what the provider finds when it compares machines with their classes.
+//! Taking in what the provider finds when it compares machines with their classes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,23 +6,24 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use serde_json::json;
-use tenon_api::conditions::{DRIFTED, LAUNCHED};
-use tenon_api::{Conditioned, NodeClaim, Verdict};
+use tenon_api::conditions::LAUNCHED;
+use tenon_api::{Conditioned, NodeClaim};
 use tenon_cloud::Review;
+use tenon_model::Text;
 use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
 
 use crate::context::Context;
+use crate::drift::Finding;
 use crate::error::Result;
 use crate::interrupt::heed;
 use crate::objects::{is_deleted, label};
 use crate::provision::price_annotations;
 use crate::queue::{Next, Worker};
+use crate::state::State;
 
 const PERIOD: Duration = Duration::from_mins(1);
 /// A takeover restamps every claim, which must leave most of the request rate to launches.
 const WRITES_AT_ONCE: usize = 2;
-/// Reasons that are not a provider's to withdraw.
-const POOL_DRIFT: [&str; 3] = ["NodePoolDrifted", "RequirementsDrifted", "InstanceTypeNotFound"];
 
 pub(crate) struct Reviewer(pub Arc<Context>);
 
@@ -33,6 +34,7 @@ impl Worker for Reviewer {
         let claims: Vec<_> = context.state().index.claims().filter(is_serving).cloned().collect();
         context.metrics.types.describe(&context.state().index, &context.cloud.sold_out().borrow());
         let reviews = context.cloud.review(&claims).await?;
+        note_drift(&mut context.state(), &reviews);
         let writes: Vec<_> = reviews.iter().map(|(name, review)| write(context, name, review)).collect();
         let outcomes: Vec<_> = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect().await;
         outcomes.into_iter().collect::<Result<()>>()?;
@@ -44,7 +46,7 @@ async fn write(context: &Context, name: &str, review: &Review) -> Result<()> {
     if let Some(notice) = &review.notice {
         return heed(context, notice).await.map(drop);
     }
-    let Some(mut claim) = context.state().index.claim(name).cloned() else { return Ok(()) };
+    let Some(claim) = context.state().index.claim(name).cloned() else { return Ok(()) };
     let mut annotations = BTreeMap::new();
     if !review.labels.is_empty() {
         annotations = repriced(context, &claim, review);
@@ -57,23 +59,25 @@ async fn write(context: &Context, name: &str, review: &Review) -> Result<()> {
     annotations.extend(review.annotations.iter().map(|(key, value)| (&**key, Some(value.to_string()))));
     if !review.labels.is_empty() || !annotations.is_empty() {
         let patch = json!({"metadata": {"labels": review.labels, "annotations": annotations}});
-        claim = context.patch(&*claim, patch).await?.into();
+        context.patch(&*claim, patch).await?;
     }
-    let reported = claim.condition(DRIFTED).map(|condition| &*condition.reason);
-    if reported == review.drift || reported.is_some_and(|reason| POOL_DRIFT.contains(&reason)) {
-        return Ok(());
-    }
-    let now = context.clock.now();
-    let report = |claim: &mut NodeClaim| {
-        _ = match review.drift {
-            Some(reason) => {
-                let verdict = Verdict::true_because(reason, "its node class would now launch a different machine");
-                claim.set_condition(DRIFTED, verdict, now)
-            }
-            None => claim.clear_condition(DRIFTED, now),
-        }
+    Ok(())
+}
+
+/// Upkeep writes the condition, as the pool's reasons come before the provider's.
+fn note_drift(state: &mut State, reviews: &BTreeMap<String, Review>) {
+    let finding = |review: &Review| {
+        let message = "its node class would now launch a different machine";
+        review.drift.map_or(Finding::Same, |reason| Finding::Differs(reason, message.into()))
     };
-    context.edit_status(&*claim, report).await
+    let earlier = std::mem::take(&mut state.class_drift);
+    for (name, review) in reviews {
+        let (name, finding) = (Text::from(&**name), finding(review));
+        if earlier.get(&name) != Some(&finding) {
+            state.revisit(&name, Duration::ZERO);
+        }
+        state.class_drift.insert(name, finding);
+    }
 }
 
 /// The price annotations of a machine that is now paid for in another way.
@@ -84,32 +88,4 @@ fn repriced<'a>(context: &Context, claim: &NodeClaim, review: &Review) -> BTreeM
     let Some(choice) = choice else { return BTreeMap::new() };
     let overlaid = index.catalogs().overlaid(claim.pool().unwrap_or_default(), &choice);
     price_annotations(&choice, overlaid)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::fixtures::{NOW, claim};
-    use crate::script::Script;
-
-    #[tokio::test]
-    async fn drift_is_written_only_when_it_changes_and_a_pools_drift_is_left_alone() {
-        for (reported, found, writes) in [
-            (None, None, false),
-            (None, Some("AMIDrift"), true),
-            (Some("AMIDrift"), Some("AMIDrift"), false),
-            (Some("AMIDrift"), None, true),
-            (Some("NodePoolDrifted"), None, false),
-        ] {
-            let mut claim = claim(&[LAUNCHED]);
-            if let Some(reason) = reported {
-                claim.set_condition(DRIFTED, Verdict::true_because(reason, ""), NOW);
-            }
-            let patch = ("PATCH /apis/karpenter.sh/v1/nodeclaims/web-x/status", 200, json!(claim));
-            let script = Script::new(writes.then_some(patch));
-            script.context.observe(claim);
-            write(&script.context, "web-x", &Review { drift: found, ..Review::default() }).await.unwrap();
-            script.assert_played();
-        }
-    }
 }

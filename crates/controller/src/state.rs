@@ -2,20 +2,25 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use tenon_api::{NodeClaim, slim};
 use tenon_model::{Pod, PodId, Text};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use crate::clock::Clock;
+use crate::drift::Finding;
 use crate::index::{Index, PodRecord};
 use crate::lifecycle::Key;
+use crate::objects::is_deleted;
 use crate::provision::{Batch, Due, Trials};
 use crate::published::LaunchFailure;
 use crate::status::Registrations;
 use crate::steer::Steered;
+use crate::upkeep::Agenda;
 
 /// One for each loop, and the queue of the claims.
 pub(crate) struct Alarms {
@@ -25,6 +30,8 @@ pub(crate) struct Alarms {
     pub emptiness: Notify,
     pub status: Notify,
     pub review: Notify,
+    pub upkeep: Notify,
+    pub repair: Notify,
 }
 
 pub(crate) struct State {
@@ -50,6 +57,9 @@ pub(crate) struct State {
     pub pod_events: HashMap<Text, Timestamp>,
     /// The node and the volume of each VolumeAttachment, with whether the current list has shown it.
     pub attachments: HashMap<String, (slim::AttachmentSpec, bool)>,
+    pub agenda: Agenda,
+    /// What the provider last found when it compared each claim with its node class.
+    pub class_drift: HashMap<Text, Finding>,
     pub registrations: Registrations,
     pub trials: Trials,
     /// The latest claims that were given up, oldest first.
@@ -73,6 +83,8 @@ impl State {
             leaving: HashSet::new(),
             pod_events: HashMap::new(),
             attachments: HashMap::new(),
+            agenda: Agenda::default(),
+            class_drift: HashMap::new(),
             registrations: Registrations::default(),
             trials: Trials::default(),
             failures: VecDeque::new(),
@@ -82,6 +94,33 @@ impl State {
     pub fn wake(&self, key: Key) {
         // The queue closes only at shutdown.
         self.alarms.lifecycle.send(key).ok();
+    }
+
+    /// Does nothing unless the node is being terminated.
+    pub fn wake_drain(&self, node: &str) {
+        match self.index.claim_of_node(node) {
+            Some(claim) if is_deleted(&**claim) => self.wake(Key::Claim(claim.name_any().into())),
+            None if self.leaving.contains(node) => self.wake(Key::Node(node.into())),
+            _ => {}
+        }
+    }
+
+    /// Has the claim's expiry and conditions looked at, after `delay` at the latest.
+    pub fn revisit(&mut self, claim: &Text, delay: Duration) {
+        if self.agenda.add(claim, self.clock.now().saturating_add(delay).unwrap_or(Timestamp::MAX)) {
+            self.alarms.upkeep.notify_one();
+        }
+    }
+
+    pub fn revisit_all(&mut self) {
+        let claims: Vec<Text> = self.index.claims().map(|claim| claim.name_any().into()).collect();
+        claims.iter().for_each(|claim| self.revisit(claim, Duration::ZERO));
+    }
+
+    /// For pods that are losing their node with no replacement at hand.
+    pub fn replan_at_once(&mut self) {
+        self.replan().hurry(Instant::now());
+        self.alarms.provision.notify_one();
     }
 
     /// Asks for a plan, and returns the batch that it will follow.

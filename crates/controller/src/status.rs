@@ -173,15 +173,18 @@ async fn stamp_hash(context: &Context, pool: &NodePool) -> Result<NodePool> {
         annotations.get(keys::POOL_HASH_VERSION).is_some_and(|version| version == POOL_HASH_VERSION)
     };
     let stamp = |hash| json!({"metadata": {"annotations": {keys::POOL_HASH: hash, keys::POOL_HASH_VERSION: POOL_HASH_VERSION}}});
-    if !is_current(pool.annotations()) {
-        let outdated =
-            |claim: &&Arc<NodeClaim>| claim.pool() == pool.metadata.name.as_deref() && !is_current(claim.annotations());
-        let claims: Vec<_> = context.state().index.claims().filter(outdated).cloned().collect();
-        for claim in claims {
-            let kept = claim.annotations().get(keys::POOL_HASH).filter(|_| claim.is_true(DRIFTED));
-            context.patch(&*claim, stamp(kept.unwrap_or(&hash).clone())).await?;
-        }
-    } else if pool.annotations().get(keys::POOL_HASH) == Some(&hash) {
+    let is_stamped = is_current(pool.annotations());
+    let outdated = |claim: &&Arc<NodeClaim>| {
+        // Under a stamped pool, a claim with no version is one that a user made.
+        let is_the_pools = !is_stamped || claim.annotations().contains_key(keys::POOL_HASH_VERSION);
+        claim.pool() == pool.metadata.name.as_deref() && !is_current(claim.annotations()) && is_the_pools
+    };
+    let claims: Vec<_> = context.state().index.claims().filter(outdated).cloned().collect();
+    for claim in claims {
+        let kept = claim.annotations().get(keys::POOL_HASH).filter(|_| claim.is_true(DRIFTED));
+        context.patch(&*claim, stamp(kept.unwrap_or(&hash).clone())).await?;
+    }
+    if is_stamped && pool.annotations().get(keys::POOL_HASH) == Some(&hash) {
         return Ok(pool.clone());
     }
     context.patch(pool, stamp(hash)).await

@@ -12,7 +12,7 @@ use kube::{Api, Client, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::conditions::{LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim};
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Pace, Provider};
+use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Pace, Provider, RepairPolicy};
 use tenon_model::{Catalog, Choice};
 use tokio::sync::{OnceCell, watch};
 
@@ -121,6 +121,10 @@ impl Provider for Kwok {
 
     fn classes(&self) -> watch::Receiver<Option<Arc<NodeClasses>>> {
         self.classes.subscribe()
+    }
+
+    fn repair_policies(&self) -> &'static [RepairPolicy] {
+        const { &[RepairPolicy::minutes("Ready", "False", 10), RepairPolicy::minutes("Ready", "Unknown", 10)] }
     }
 
     async fn run(&self) {

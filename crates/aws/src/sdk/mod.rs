@@ -32,7 +32,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use prometheus::Registry;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, Review};
+use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review};
 use tenon_model::{Choice, Taint};
 use tokio::sync::watch;
 
@@ -120,6 +120,21 @@ impl Provider for Aws {
         let mut reviews = self.drift.review(&self.shared, claims).await;
         self.naming.review(claims, &mut reviews);
         Ok(reviews)
+    }
+
+    /// The kubelet's own condition, and those of the EKS node monitoring agent.
+    fn repair_policies(&self) -> &'static [RepairPolicy] {
+        const {
+            &[
+                RepairPolicy::minutes("Ready", "False", 30),
+                RepairPolicy::minutes("Ready", "Unknown", 30),
+                RepairPolicy::minutes("AcceleratedHardwareReady", "False", 10),
+                RepairPolicy::minutes("ContainerRuntimeReady", "False", 30),
+                RepairPolicy::minutes("KernelReady", "False", 30),
+                RepairPolicy::minutes("NetworkingReady", "False", 30),
+                RepairPolicy::minutes("StorageReady", "False", 30),
+            ]
+        }
     }
 
     fn register_metrics(&self, registry: &Registry) -> prometheus::Result<()> {

@@ -45,6 +45,11 @@ pub(crate) fn removals(tenants: &[Tenant], deadline: Option<Timestamp>, now: Tim
     tenants.iter().filter_map(|tenant| Some((tenant, removal(tenant)?))).collect()
 }
 
+/// How long it is until the deadline next calls for a pod to be deleted.
+pub(crate) fn next_deletion(tenants: &[Tenant], deadline: Timestamp, now: Timestamp) -> Option<Duration> {
+    tenants.iter().map(|tenant| since(now, deadline).saturating_sub(tenant.grace)).filter(|wait| !wait.is_zero()).min()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,6 +93,7 @@ mod tests {
     fn a_deadline_deletes_a_pod_in_time_for_its_grace_period() {
         let tenants = [Tenant { protected: true, ..tenant("job") }];
         assert_eq!(removed(&tenants, Some(31)), []);
+        assert_eq!([31, 30].map(|left| next_deletion(&tenants, NOW + secs(left), NOW)), [Some(secs(1)), None]);
         assert_eq!(removed(&tenants, Some(30)), [("job", Removal::Delete(secs(30)))]);
         assert_eq!(removed(&tenants, Some(0)), [("job", Removal::Delete(secs(1)))]);
     }

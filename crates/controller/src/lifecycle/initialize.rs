@@ -1,15 +1,18 @@
 //! Waiting for a registered node to become fit for the pods that it was bought for.
 
+use std::time::Duration;
+
 use kube::ResourceExt;
 use serde_json::json;
-use tenon_api::conditions::INITIALIZED;
-use tenon_api::{NodeClaim, Verdict, slim};
+use tenon_api::conditions::{CONSOLIDATABLE, INITIALIZED};
+use tenon_api::{Conditioned, NodeClaim, Verdict, slim};
 use tenon_model::labels;
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::objects::is_set;
 use crate::queue::Next;
+use crate::upkeep::consolidate_after;
 
 pub(super) async fn initialize(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<Next> {
     context.state().learn_from(&node.name_any());
@@ -20,7 +23,13 @@ pub(super) async fn initialize(context: &Context, claim: &NodeClaim, node: &slim
     if !is_set(node.labels(), labels::INITIALIZED) {
         context.patch(node, json!({"metadata": {"labels": {labels::INITIALIZED: "true"}}})).await?;
     }
-    context.set_condition(claim, INITIALIZED, Verdict::TRUE).await?;
+    let (now, wait) = (context.clock.now(), consolidate_after(&context.state().index, claim));
+    let initialized = |claim: &mut NodeClaim| {
+        claim.set_condition(INITIALIZED, Verdict::TRUE, now);
+        // Upkeep would spend a write of its own on this.
+        claim.amend_condition(CONSOLIDATABLE, (wait == Some(Duration::ZERO)).then_some(Verdict::TRUE), now);
+    };
+    context.edit_status(claim, initialized).await?;
     tracing::info!(claim = claim.name_any(), node = node.name_any(), "initialized");
     Ok(Next::WhenWoken)
 }

@@ -13,7 +13,7 @@ use kube::ResourceExt;
 use tenon_api::conditions::{INITIALIZED, LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, slim};
 use tenon_model::Text;
-pub(crate) use terminate::deadline;
+pub(crate) use terminate::end_grace;
 
 use crate::context::Context;
 use crate::error::Result;

@@ -1,5 +1,7 @@
 //! Taking a node away: taint, drain, await its volumes, end the machine, and only then release the objects.
 
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +10,13 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tenon_api::conditions::{DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
+use tenon_api::conditions::{DISRUPTION_REASON, DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
 use tenon_api::{Conditioned, NodeClaim, Verdict, keys, slim};
 use tenon_cloud::{Deletion, Machine};
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
 use tokio::time::Instant;
 
-use super::drain::{Removal, Tenant, removals};
+use super::drain::{Removal, Tenant, next_deletion, removals};
 use crate::clock::{left, since};
 use crate::context::Context;
 use crate::error::{Result, found};
@@ -24,13 +26,14 @@ use crate::index::PodRecord;
 use crate::objects::{is_deleted, is_guarded, label, taints_when_disrupted};
 use crate::pace::Backoff;
 use crate::queue::Next;
-use crate::requests::{node_path, pod_path};
+use crate::requests::{node_path, path_of, pod_path};
 use crate::state::State;
 use crate::watch::Watched;
 
 /// Time for the scheduler to see the taint, and for the watch to show any pod that it bound just before.
 const SHORTEST_DRAIN: Duration = Duration::from_secs(5);
-const POLL: Duration = Duration::from_secs(1);
+/// A drain is woken when a pod or a volume goes, but not when a protection runs out or a pod becomes stuck.
+const RECHECK: Duration = Duration::from_secs(5);
 const MACHINE_POLL: Duration = Duration::from_secs(5);
 const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
 const EVICTIONS_AT_ONCE: usize = 8;
@@ -38,6 +41,8 @@ const EVICTIONS_AT_ONCE: usize = 8;
 #[derive(Default)]
 pub(super) struct Attempts {
     drain_began: Option<Timestamp>,
+    /// By pod UID, the requests that the watch may not show yet, and when each was granted.
+    granted: HashMap<String, (Discriminant<Removal>, Instant)>,
     refusals: u32,
     evict_at: Option<Instant>,
     /// Whether the machine of a node that is not Ready still exists, and when that was learnt.
@@ -141,11 +146,19 @@ impl Attempts {
         verdicts: &mut Vec<(&'static str, Verdict)>,
     ) -> Result<Option<Next>> {
         let (name, deadline) = (node.name_any(), claim.and_then(deadline));
+        let now = context.clock.now();
+        // A move taints its nodes when it gives their claims a reason.
+        let chosen = claim.and_then(|claim| claim.condition(DISRUPTION_REASON)).map(|c| c.last_transition_time.0);
+        let tainted = chosen.filter(|chosen| *chosen < now && node.has_taint(keys::DISRUPTED_TAINT));
+        let began = *self.drain_began.get_or_insert(tainted.unwrap_or(now));
         if !node.has_taint(keys::DISRUPTED_TAINT) || label(node, keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL).is_empty() {
             let metadata = json!({"labels": {keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL: "karpenter"}});
             context
                 .patch(node, json!({"metadata": metadata, "spec": {"taints": taints_when_disrupted(node, true)}}))
                 .await?;
+            if !node.has_taint(keys::DISRUPTED_TAINT) {
+                self.drain_began = Some(context.clock.now());
+            }
             return Ok(Some(Next::Now));
         }
         if !is_deleted(node) && is_guarded(node) {
@@ -157,11 +170,15 @@ impl Attempts {
 
         let now = context.clock.now();
         let tenants = tenants(&context.state(), &name, now);
-        let settling = left(*self.drain_began.get_or_insert(now), SHORTEST_DRAIN, now);
-        if !tenants.is_empty() || settling.is_some() {
+        if !tenants.is_empty() {
             self.remove_pods(context, node, &tenants, deadline).await;
             verdicts.push((DRAINED, Verdict::unknown_because("Draining", "the node's pods are leaving")));
-            return Ok(Some(Next::After(settling.map_or(POLL, |left| left.min(POLL)))));
+            let retry = self.evict_at.and_then(|at| at.checked_duration_since(Instant::now()));
+            let waits = retry.into_iter().chain(deadline.and_then(|deadline| next_deletion(&tenants, deadline, now)));
+            return Ok(Some(Next::After(waits.fold(RECHECK, Duration::min))));
+        }
+        if let Some(settling) = left(began, SHORTEST_DRAIN, now) {
+            return Ok(Some(Next::After(settling)));
         }
         verdicts.push((DRAINED, Verdict::TRUE));
 
@@ -173,7 +190,8 @@ impl Attempts {
             (Verdict::false_because("TerminationGracePeriodElapsed", format!("gave up {message}")), None)
         } else {
             context.events.publish(Subject::of(node).normal("AwaitingVolumeDetachment", &message));
-            (Verdict::unknown_because("AwaitingVolumeDetachment", message), Some(Next::After(POLL)))
+            let wait = deadline.map_or(RECHECK, |deadline| since(now, deadline).min(RECHECK));
+            (Verdict::unknown_because("AwaitingVolumeDetachment", message), Some(Next::After(wait)))
         };
         verdicts.push((VOLUMES_DETACHED, verdict));
         Ok(next)
@@ -188,9 +206,16 @@ impl Attempts {
     ) {
         let may_evict = self.evict_at.is_none_or(|at| at <= Instant::now());
         let mut due = removals(tenants, deadline, context.clock.now());
-        due.retain(|(_, removal)| may_evict || *removal != Removal::Evict);
+        self.granted.retain(|_, (_, at)| at.elapsed() < RECHECK);
+        due.retain(|(tenant, removal)| {
+            let is_granted = self.granted.get(&tenant.uid).is_some_and(|(kind, _)| *kind == discriminant(removal));
+            !is_granted && (may_evict || *removal != Removal::Evict)
+        });
         let attempts: Vec<_> = due.iter().map(|(tenant, removal)| remove(context, tenant, *removal)).collect();
-        let outcomes: Vec<_> = stream::iter(attempts).buffer_unordered(EVICTIONS_AT_ONCE).collect().await;
+        let outcomes: Vec<_> = stream::iter(attempts).buffered(EVICTIONS_AT_ONCE).collect().await;
+        for ((tenant, removal), _) in due.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+            self.granted.insert(tenant.uid.clone(), (discriminant(removal), Instant::now()));
+        }
         let refusal = outcomes.into_iter().find_map(Result::err).map(|error| error.to_string());
         if refusal.is_some() {
             self.refusals += 1;
@@ -251,7 +276,19 @@ async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<
     Ok(())
 }
 
-pub(crate) fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
+/// Has the drain delete the pods at once, for a node that has no kubelet left to stop them.
+pub(crate) async fn end_grace(context: &Context, claim: &NodeClaim) -> Result<()> {
+    let now = context.clock.now();
+    if deadline(claim).is_none_or(|deadline| deadline > now) {
+        let patch = json!({"metadata": {"annotations": {keys::TERMINATION_TIMESTAMP: format!("{now:.0}")}}});
+        if let Some(patched) = found(context.api.patch::<NodeClaim>(&path_of(claim), &patch).await)? {
+            context.observe(patched);
+        }
+    }
+    Ok(())
+}
+
+fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
     let written = claim.annotations().get(keys::TERMINATION_TIMESTAMP).and_then(|text| text.parse().ok());
     written.or_else(|| {
         let grace = claim.spec.termination_grace_period.as_ref()?.get();
