@@ -51,14 +51,13 @@ impl Default for Budget {
 impl Disruption {
     /// How many of a pool's `nodes` may be going at once, those already going included. It is at most `nodes`.
     pub fn allowance(&self, reason: DisruptionReason, nodes: usize, now: Timestamp) -> usize {
-        let covers = |budget: &&Budget| budget.reasons.as_ref().is_none_or(|reasons| reasons.contains(&reason));
         // A budget that cannot be read allows nothing.
         let allows = |budget: &Budget| match budget.is_active(now) {
             Some(true) => budget.size(nodes).unwrap_or(0),
             Some(false) => nodes,
             None => 0,
         };
-        self.budgets.iter().filter(covers).map(allows).fold(nodes, usize::min)
+        self.budgets.iter().filter(|budget| budget.covers(reason)).map(allows).fold(nodes, usize::min)
     }
 
     /// The next moment at which a budget may become active, or cease to be.
@@ -73,6 +72,10 @@ impl Disruption {
 }
 
 impl Budget {
+    pub(crate) fn covers(&self, reason: DisruptionReason) -> bool {
+        self.reasons.as_ref().is_none_or(|reasons| reasons.contains(&reason))
+    }
+
     /// `None` when `nodes` is malformed.
     pub(crate) fn size(&self, pool_size: usize) -> Option<usize> {
         let number = |text: &str| {
@@ -86,7 +89,7 @@ impl Budget {
     }
 
     /// `None` when the schedule is malformed.
-    fn is_active(&self, now: Timestamp) -> Option<bool> {
+    pub fn is_active(&self, now: Timestamp) -> Option<bool> {
         if self.schedule.is_none() && self.duration.is_none() {
             return Some(true);
         }

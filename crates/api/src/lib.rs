@@ -4,6 +4,7 @@
 
 mod amounts;
 mod budget;
+mod budget_forecast;
 pub mod conditions;
 mod duration;
 mod hash;
