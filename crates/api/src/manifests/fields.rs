@@ -1,7 +1,7 @@
 //! Finds the fields of built-in objects that Kubernetes does not have.
 
 use k8s_openapi::api::{apps::v1 as apps, autoscaling, batch::v1 as batch, core::v1 as core};
-use k8s_openapi::api::{node::v1 as node, scheduling::v1 as scheduling, storage::v1 as storage};
+use k8s_openapi::api::{node::v1 as node, policy::v1 as policy, scheduling::v1 as scheduling, storage::v1 as storage};
 use rustc_hash::FxHashMap;
 use schemars::SchemaGenerator;
 use serde_json::Value as Json;
@@ -33,6 +33,7 @@ impl Schemas {
             "StatefulSet" => SchemaGenerator::subschema_for::<apps::StatefulSet>,
             "Job" => SchemaGenerator::subschema_for::<batch::Job>,
             "CronJob" => SchemaGenerator::subschema_for::<batch::CronJob>,
+            "PodDisruptionBudget" => SchemaGenerator::subschema_for::<policy::PodDisruptionBudget>,
             "StorageClass" => SchemaGenerator::subschema_for::<storage::StorageClass>,
             "RuntimeClass" => SchemaGenerator::subschema_for::<node::RuntimeClass>,
             "PriorityClass" => SchemaGenerator::subschema_for::<scheduling::PriorityClass>,

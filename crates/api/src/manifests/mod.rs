@@ -5,6 +5,7 @@
 
 mod admission;
 mod autoscaler;
+mod budgets;
 mod demand;
 mod error;
 mod fields;

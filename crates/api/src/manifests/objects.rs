@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::ObjectMeta;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use tenon_model::{Labels, PodId};
 
 use super::admission::PriorityClass;
 use super::autoscaler::Autoscaler;
+use super::budgets::Guard;
 use super::fields::Schemas;
 use super::limit_range::LimitRange;
 use super::notes::{first_few, listing};
@@ -19,8 +21,10 @@ use super::workload::{add_controller_labels, check_pod_spec};
 use super::{InputError, MOST_PODS, Source, Tree, Workload, nearest};
 use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
 
+const BUDGET: &str = "PodDisruptionBudget";
+
 /// The kinds that are read, node classes aside: name, API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 24] = [
+const KINDS: [(&str, &str, bool); 25] = [
     ("NodePool", "karpenter.sh/v1", false),
     ("NodeClaim", "karpenter.sh/v1", false),
     ("NodeOverlay", "karpenter.sh/v1alpha1", false),
@@ -41,6 +45,7 @@ const KINDS: [(&str, &str, bool); 24] = [
     ("RuntimeClass", "node.k8s.io/v1", false),
     ("PriorityClass", "scheduling.k8s.io/v1", false),
     ("LimitRange", "v1", true),
+    (BUDGET, "policy/v1", true),
     ("HorizontalPodAutoscaler", "autoscaling/v2", true),
     ("HorizontalPodAutoscaler", "autoscaling/v1", true),
     // With no cluster to ask, many Helm charts fall back on these. What is read of them is the same.
@@ -66,6 +71,8 @@ pub struct Manifests<'a> {
     pub storage_classes: Vec<slim::StorageClass>,
     pub csi_nodes: Vec<slim::CsiNode>,
     pub runtime_classes: Vec<slim::RuntimeClass>,
+    /// Each has a status. There are none unless there are Nodes.
+    pub budgets: Vec<PodDisruptionBudget>,
     /// What was left out or assumed, as sentences.
     pub notes: Vec<String>,
 }
@@ -114,7 +121,7 @@ impl Origin<'_> {
 impl<'a> Manifests<'a> {
     /// `extra` are workloads that come from no file. They ask for exactly what they say, so admission passes them by.
     pub fn read(sources: &'a [Source], extra: Vec<Workload>) -> Result<Self, InputError> {
-        let mut reader = Reader::default();
+        let mut reader = Reader { put_off: Some(Vec::new()), ..Reader::default() };
         let mut empty = BTreeSet::new();
         for source in sources {
             let mut documents = 0;
@@ -124,6 +131,7 @@ impl<'a> Manifests<'a> {
             })?;
             empty.extend((documents == 0).then(|| source.name.clone()));
         }
+        reader.read_budgets()?;
         let Reader { mut manifests, skipped, warnings, .. } = reader;
         manifests.notes = first_few(warnings);
         // It is what a command that failed leaves in a pipe.
@@ -139,6 +147,7 @@ impl<'a> Manifests<'a> {
             return Err(InputError::new(problem));
         }
         manifests.release_pods_from_missing_nodes();
+        manifests.add_budgets(reader.guards);
         manifests.note_pods_that_ask_for_nothing();
         manifests.admit(&reader.limit_ranges, &reader.priority_classes);
         manifests.workloads.extend(extra);
@@ -158,6 +167,9 @@ struct Reader<'a> {
     schemas: Schemas,
     warnings: Vec<String>,
     autoscalers: Vec<Autoscaler>,
+    /// The documents of PodDisruptionBudgets, each with its file and API version, until all others have been read.
+    put_off: Option<Vec<(&'a str, Tree<'a>, String)>>,
+    guards: Vec<Guard>,
     limit_ranges: Vec<LimitRange>,
     priority_classes: Vec<PriorityClass>,
     /// The names of PersistentVolumes, by the claim in their `claimRef`.
@@ -220,6 +232,18 @@ fn group_of(api_version: &str) -> &str {
 }
 
 impl<'a> Reader<'a> {
+    /// With no Node, no pod can be evicted, so a mistake in one is no reason to refuse a plan.
+    fn read_budgets(&mut self) -> Result<(), InputError> {
+        for (file, tree, api_version) in self.put_off.take().into_iter().flatten() {
+            if self.manifests.nodes.is_empty() {
+                *self.skipped.entry(BUDGET.into()).or_default() += 1;
+            } else {
+                self.document(file, &tree, Some((&api_version, BUDGET)))?;
+            }
+        }
+        Ok(())
+    }
+
     /// The items of a list such as PodList have no API version and kind of their own, and take `inherited`.
     fn document(&mut self, file: &'a str, tree: &Tree<'a>, inherited: Option<(&str, &str)>) -> Result<(), InputError> {
         if let Some(items) = tree.items() {
@@ -236,6 +260,10 @@ impl<'a> Reader<'a> {
         let api_version = field("apiVersion").or(inherited.map(|(version, _)| version)).unwrap_or_default();
         if let Some((item_kind, items)) = kind.strip_suffix("List").zip(tree.get("items")) {
             return self.document(file, items, Some((api_version, item_kind)).filter(|_| !item_kind.is_empty()));
+        }
+        if let Some(put_off) = self.put_off.as_mut().filter(|_| kind == BUDGET) {
+            put_off.push((file, tree.clone(), api_version.into()));
+            return Ok(());
         }
         let Some(namespaced) = recognise(tree, api_version, kind)? else {
             *self.skipped.entry(kind.into()).or_default() += 1;
@@ -273,6 +301,7 @@ impl<'a> Reader<'a> {
             }
             "PriorityClass" => seen.read(&origin, &mut self.priority_classes),
             "LimitRange" => seen.keep(&origin, &mut self.limit_ranges, LimitRange::read(tree, namespace, name)?),
+            BUDGET => seen.keep(&origin, &mut self.guards, Guard::read(tree, namespace, name)?),
             "HorizontalPodAutoscaler" => {
                 seen.keep(&origin, &mut self.autoscalers, Autoscaler::read(tree, namespace, name)?)
             }
