@@ -15,13 +15,13 @@ const BAD_INPUT: u8 = 2;
 enum Command {
     /// Launch nodes for pending pods and remove empty ones, until stopped
     Run(Box<run::RunArgs>),
-    /// Show the nodes that Tenon would launch for the cluster or some manifests, and what they would cost
+    /// Show the nodes that Tenon would launch and remove for the cluster or some manifests, and the cost
     ///
     /// Exits 0 when every pod has a place, 1 when some have none, and 2 on bad input.
     Plan(plan::PlanArgs),
-    /// Show which node a pod gets and why, or what keeps it from getting one
+    /// Show which node a pod gets and why, what keeps a node, or a pool's limits and budgets
     ///
-    /// Exits 0 when the pod has a place or needs none, 1 when it has none, and 2 on bad input.
+    /// Exits 1 for a pod that needs a place and has none, 2 on bad input, and otherwise 0.
     Explain(explain::ExplainArgs),
     /// Show what can be bought, after NodeOverlays and the configuration's mutators
     Catalog(catalog::CatalogArgs),

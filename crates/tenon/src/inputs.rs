@@ -35,6 +35,7 @@ impl InputArgs {
         };
         world.policy = policy.over(world.policy);
         world.overlays = policy.overlays().unwrap_or(world.overlays);
+        world.spot_to_spot = policy.spot_to_spot().unwrap_or(world.spot_to_spot);
         world
             .notes
             .extend(policy.inert_gates().map(|gate| format!("The feature gate {gate} has no effect on a plan.")));
@@ -78,8 +79,10 @@ impl InputArgs {
             return snapshot::read(source, &self.setup, extra);
         }
         let setup = self.setup.load_or_survey()?;
-        let Offline { index, notes, of_only_class } = Offline::read(&setup, sources, extra.into_iter().collect())?;
-        let world = World::new(index, &setup, Timestamp::now(), notes);
-        Ok(World { raw: of_only_class.unwrap_or(world.raw), ..world })
+        let (mut offline, now) = (Offline::read(&setup, sources, extra.into_iter().collect())?, Timestamp::now());
+        offline.judge_drift(now);
+        let Offline { index, notes, of_only_class, lacks_budgets } = offline;
+        let world = World::new(index, &setup, now, notes);
+        Ok(World { raw: of_only_class.unwrap_or(world.raw), lacks_budgets, ..world })
     }
 }

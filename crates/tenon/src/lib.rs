@@ -6,14 +6,17 @@ mod cluster;
 mod crds;
 mod explain;
 mod inputs;
+mod listing;
 mod offline;
 mod output;
 mod plan;
 mod policy;
+mod prospect;
 mod run;
 pub mod setup;
 mod snapshot;
 mod survey;
+mod tally;
 mod world;
 
 pub use cli::main;

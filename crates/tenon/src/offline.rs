@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use tenon_api::NodeClassRef;
+use jiff::Timestamp;
 use tenon_api::manifests::{Found, InputError, Manifests, Source, Tree, Workload, files_under};
+use tenon_api::{NodeClaim, NodeClassRef};
 use tenon_aws::Ec2NodeClassSpec;
 use tenon_cloud::{Identity, NodeClass, NodeClasses};
+use tenon_controller::drift;
 use tenon_controller::index::{Index, Indexed, Settings};
 use tenon_kwok::KWOKNodeClassSpec;
 use tenon_model::{Catalog, Policy};
@@ -30,6 +32,7 @@ pub struct Offline {
     pub notes: Vec<String>,
     /// The raw catalog of the input's EC2NodeClass, if it has exactly one.
     pub of_only_class: Option<Arc<Catalog>>,
+    pub lacks_budgets: bool,
 }
 
 impl FileArgs {
@@ -51,7 +54,8 @@ impl Offline {
         let identities = providers.iter().map(|(identity, _)| *identity).collect();
         let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };
         let notes = std::mem::take(&mut manifests.notes);
-        let mut offline = Self { index: Index::new(settings), notes, of_only_class: None };
+        let lacks_budgets = manifests.budgets.is_empty();
+        let mut offline = Self { index: Index::new(settings), notes, of_only_class: None, lacks_budgets };
         for (identity, catalog) in &providers {
             offline.add_classes(*identity, catalog, setup.survey.as_ref(), &manifests)?;
         }
@@ -83,6 +87,7 @@ impl Offline {
         offline.add(manifests.volume_claims);
         offline.add(manifests.csi_nodes);
         offline.add(manifests.daemon_sets);
+        offline.add(manifests.budgets);
         offline.add(manifests.claims);
         offline.add(manifests.nodes);
         offline.add(manifests.pods);
@@ -90,6 +95,12 @@ impl Offline {
             offline.index.add_replicas(&workload.pod, workload.names());
         }
         Ok(offline)
+    }
+
+    /// A pool may have been edited since its claims were saved.
+    pub fn judge_drift(&mut self, now: Timestamp) {
+        let amended = self.index.claims().filter_map(|claim| drift::rejudged(&self.index, claim, now)).collect();
+        self.add::<NodeClaim>(amended);
     }
 
     fn add<K: Indexed>(&mut self, objects: Vec<K>) {

@@ -22,6 +22,10 @@ pub struct World {
     pub policy: Policy,
     /// Whether NodeOverlays apply.
     pub overlays: bool,
+    /// Whether a spot node may be replaced by another to save money.
+    pub spot_to_spot: bool,
+    /// The pools whose moves the leader has paused, and why.
+    pub paused: BTreeMap<Text, Text>,
     /// What the provider sells, before mutators.
     pub raw: Arc<Catalog>,
     /// The catalog is a sample, so its prices are approximate.
@@ -34,6 +38,8 @@ pub struct World {
     pub namespace: Option<String>,
     /// It is a cluster, live or saved, and not some manifests.
     pub is_cluster: bool,
+    /// It is some manifests, with no PodDisruptionBudget among them.
+    pub lacks_budgets: bool,
     /// What was left out or assumed, as sentences.
     pub notes: Vec<String>,
 }
@@ -43,6 +49,8 @@ pub struct Decision {
     /// The claim of each of the snapshot's nodes.
     pub claims: Vec<Option<Text>>,
     pub plan: Plan,
+    /// The snapshot with the NodeOverlays that their gate keeps out, if there are any.
+    pub ungated: Option<Snapshot>,
 }
 
 impl World {
@@ -54,12 +62,15 @@ impl World {
             now,
             policy: Policy::default(),
             overlays: true,
+            spot_to_spot: false,
+            paused: BTreeMap::new(),
             raw: setup.offline().into_iter().next().map(|(_, raw)| raw).unwrap_or_default(),
             sample: setup.sample,
             sold_out: BTreeMap::new(),
             failures: Vec::new(),
             namespace: None,
             is_cluster: false,
+            lacks_budgets: false,
             notes,
         }
     }
@@ -75,11 +86,12 @@ impl World {
     /// Plans as the daemon would, and notes what the answer rests on.
     pub fn decide(&mut self) -> anyhow::Result<Decision> {
         let is_gated = !self.overlays && self.index.overlays().next().is_some();
-        let ungated = is_gated.then(|| tenon_planner::plan(&self.snapshot().0));
+        let ungated = is_gated.then(|| self.snapshot().0);
         self.obey_gates();
         let (snapshot, claims) = self.snapshot();
         let plan = checked_plan(&snapshot)?;
-        if let Some(other) = ungated.filter(|other| outline(other) != outline(&plan)) {
+        if let Some(other) = ungated.as_ref().map(tenon_planner::plan).filter(|other| outline(other) != outline(&plan))
+        {
             self.notes.push(format!(
                 "The feature gate {OVERLAY_GATE} is off. With {OVERLAY_GATE}=true the plan would have {} at ${:.4} an \
                  hour, and {} with no place.",
@@ -92,7 +104,7 @@ impl World {
             self.notes.push("The input has no DaemonSets, so no room is kept for them.".into());
         }
         self.notes.extend(self.sample.then(|| SAMPLE_NOTE.into()));
-        Ok(Decision { snapshot, claims, plan })
+        Ok(Decision { snapshot, claims, plan, ungated })
     }
 
     fn snapshot(&mut self) -> (Snapshot, Vec<Option<Text>>) {

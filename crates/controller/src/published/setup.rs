@@ -21,6 +21,9 @@ pub struct Setup {
     pub policy: Policy,
     /// Whether NodeOverlays apply.
     pub overlays: bool,
+    /// The feature gate `SpotToSpotConsolidation`.
+    #[serde(default, rename = "spotToSpot")]
+    pub spot_to_spot: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -36,7 +36,15 @@ fn published(catalog: Catalog) -> Published {
     let classes = Arc::new([("default".into(), class.clone()), ("other".into(), class)].into());
     let policy = Policy { min_values: MinValuesPolicy::BestEffort, ..Policy::default() };
     Published {
-        setup: Setup { provider: PROVIDER.name.into(), classes, sample: true, config, policy, overlays: false },
+        setup: Setup {
+            provider: PROVIDER.name.into(),
+            classes,
+            sample: true,
+            config,
+            policy,
+            overlays: false,
+            spot_to_spot: true,
+        },
         lessons: Lessons { sold_out: vec![sold_out()], ..Lessons::default() },
     }
 }

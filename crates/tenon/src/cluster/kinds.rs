@@ -7,7 +7,7 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
+use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
 use tenon_controller::index::Indexed;
 
 pub trait Kind: Indexed + Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned {
@@ -24,7 +24,9 @@ pub trait Kind: Indexed + Resource<DynamicType = ()> + Clone + Debug + Serialize
 pub fn keep_own_annotations(meta: &mut ObjectMeta) {
     meta.managed_fields = None;
     if let Some(annotations) = &mut meta.annotations {
-        annotations.retain(|key, _| key.starts_with("karpenter.sh/") || key.starts_with("tenon.sh/"));
+        annotations.retain(|key, _| {
+            key.starts_with("karpenter.sh/") || key.starts_with("tenon.sh/") || key == keys::SCALE_DOWN_DISABLED
+        });
     }
 }
 

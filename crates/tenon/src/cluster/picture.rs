@@ -100,6 +100,7 @@ fn leaders_world(args: &SetupArgs, mut published: Published, now: Timestamp) -> 
     Ok(World {
         policy: leader.policy,
         overlays: leader.overlays,
+        spot_to_spot: leader.spot_to_spot,
         raw: first_catalog(&leader.classes).unwrap_or_default(),
         sample: leader.sample,
         sold_out: paused.map(|pause| (pause.offering, pause.until)).collect(),

@@ -1,18 +1,20 @@
-//! `tenon explain`: one pod's part in the plan.
+//! `tenon explain`: one pod's, node's or pool's part in the plan.
 
-mod answer;
-mod inquiry;
-mod pools;
-mod standing;
+mod allowance;
+mod machine;
+mod node;
+mod node_pool;
+mod pod;
 mod subject;
-mod text;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Args;
+use serde::Serialize;
 
-use self::answer::Status;
-use self::subject::Subject;
+use self::pod::Status;
+use self::subject::{FORMS, Subject};
 use crate::BadInput;
 use crate::inputs::InputArgs;
 use crate::output::{self, Format};
@@ -21,8 +23,8 @@ use crate::policy::PolicyArgs;
 
 #[derive(Args)]
 pub struct ExplainArgs {
-    /// pod/NAME or pod/NAMESPACE/NAME
-    #[arg(value_name = "pod/NAME")]
+    /// pod/NAME, pod/NAMESPACE/NAME, node/NAME, nodeclaim/NAME or nodepool/NAME
+    #[arg(value_name = "KIND/NAME")]
     subject: Option<String>,
     /// The pod's namespace [default: the context's, or the only one that has a pod of that name]
     #[arg(short, long, value_name = "NAME")]
@@ -41,17 +43,48 @@ pub struct ExplainArgs {
 pub fn print(mut args: ExplainArgs) -> anyhow::Result<ExitCode> {
     // `-f` takes every word after it, as in `explain -f manifests pod/web-0`.
     let typed = args.subject.take().or_else(|| args.input.take_trailing_word());
-    let typed = typed.ok_or_else(|| BadInput::new("say which pod: tenon explain pod/NAME"))?;
+    let typed = typed.ok_or_else(|| BadInput::new(format!("say what to explain: {FORMS}")))?;
     let subject = Subject::parse(&typed, args.namespace.as_deref())?;
     let mut world = args.input.load(&args.policy, args.what_if.workload()?)?;
     let decision = world.decide()?;
-    let id = subject.find(&world, &decision.snapshot)?;
-    let answer = inquiry::answer(&world, decision, &id)?;
-    output::print(|out| match args.output {
-        Format::Table => text::write(out, &answer),
-        Format::Json => {
-            serde_json::to_writer_pretty(&mut *out, &answer).map_err(Into::into).and_then(|()| writeln!(out))
+    let (kind, name) = match subject {
+        Subject::Pod(name) => {
+            let id = name.find(&world, &decision.snapshot)?;
+            let answer = pod::answer(&world, decision, &id)?;
+            let code = show(args.output, &answer, pod::write)?;
+            return Ok(if matches!(answer.status, Status::Unplaced | Status::Blocked) {
+                ExitCode::FAILURE
+            } else {
+                code
+            });
         }
+        Subject::Pool(name) => {
+            return show(args.output, &node_pool::answer(&world, &decision.snapshot, name)?, node_pool::write);
+        }
+        Subject::Node(name) => ("node", name),
+        Subject::Claim(name) => ("nodeclaim", name),
+    };
+    let at = node::find(kind, name, &world, &decision)?;
+    let prospect = world.foresee(&decision)?;
+    show(args.output, &node::answer(&world, &decision, &prospect, at)?, node::write)
+}
+
+fn show<T: Serialize>(
+    format: Format,
+    answer: &T,
+    text: fn(&mut dyn Write, &T) -> io::Result<()>,
+) -> anyhow::Result<ExitCode> {
+    output::print(|out| match format {
+        Format::Table => text(out, answer),
+        Format::Json => output::json(out, answer),
     })?;
-    Ok(if matches!(answer.status, Status::Unplaced | Status::Blocked) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The end of every answer.
+fn notes(out: &mut dyn Write, notes: &[String]) -> io::Result<()> {
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    output::notes(out, notes)
 }

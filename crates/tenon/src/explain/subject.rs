@@ -1,16 +1,17 @@
-//! From what was typed to the pod that was meant.
-
-use std::collections::BTreeSet;
+//! What is to be explained, from what was typed.
 
 use tenon_api::manifests::nearest;
-use tenon_model::{PodId, Snapshot};
 
+use super::pod::PodName;
 use crate::BadInput;
-use crate::world::World;
 
-pub struct Subject<'a> {
-    namespace: Option<&'a str>,
-    name: &'a str,
+pub const FORMS: &str = "pod/NAME, pod/NAMESPACE/NAME, node/NAME, nodeclaim/NAME or nodepool/NAME";
+
+pub enum Subject<'a> {
+    Pod(PodName<'a>),
+    Node(&'a str),
+    Claim(&'a str),
+    Pool(&'a str),
 }
 
 impl<'a> Subject<'a> {
@@ -18,37 +19,36 @@ impl<'a> Subject<'a> {
         let refuse = |problem: &str| Err(BadInput::new(problem).in_object(typed));
         let (kind, path) = typed.split_once('/').unwrap_or_default();
         let (namespace, name) = path.split_once('/').map_or((None, path), |(namespace, name)| (Some(namespace), name));
-        match &*kind.to_lowercase() {
-            "node" | "nodes" | "no" | "nodepool" | "nodepools" => refuse("this release explains only pods"),
-            "pod" | "pods" | "po" if !name.is_empty() && !name.contains('/') => match (namespace, flag) {
-                (Some(own), Some(flag)) if own != flag => refuse(&format!("-n {flag} says otherwise: keep one")),
-                _ => Ok(Self { namespace: namespace.or(flag), name }),
-            },
-            _ => refuse("write pod/NAME or pod/NAMESPACE/NAME"),
+        let kind = kind.to_lowercase();
+        // `kubectl get -o name` prints the group too.
+        let subject = match kind.strip_suffix(".karpenter.sh").unwrap_or(&kind) {
+            _ if name.is_empty() || name.contains('/') => return refuse(&format!("write {FORMS}")),
+            "pod" | "pods" | "po" => Self::Pod(PodName { namespace: namespace.or(flag), name }),
+            "node" | "nodes" | "no" => Self::Node(name),
+            "nodeclaim" | "nodeclaims" => Self::Claim(name),
+            "nodepool" | "nodepools" => Self::Pool(name),
+            _ => return refuse(&format!("write {FORMS}")),
+        };
+        match (&subject, namespace, flag) {
+            (Self::Pod(_), Some(own), Some(flag)) if own != flag => {
+                refuse(&format!("-n {flag} says otherwise: keep one"))
+            }
+            (Self::Pod(_), ..) | (_, None, None) => Ok(subject),
+            _ => refuse("only pods have a namespace: leave it out"),
         }
     }
+}
 
-    /// A DaemonSet's name stands for its pods, as manifests have none of them.
-    pub fn find(&self, world: &World, snapshot: &Snapshot) -> Result<PodId, BadInput> {
-        let home = self.namespace.or(world.namespace.as_deref()).unwrap_or("default");
-        let id = PodId::new(home, self.name);
-        let placed = snapshot.nodes.iter().flat_map(|node| &node.pods).chain(&snapshot.daemons);
-        let all: BTreeSet<_> =
-            world.index.unbound().map(|record| &record.pod).chain(placed).map(|pod| &pod.id).collect();
-        if all.contains(&id) || world.index.pod(&id).is_some() {
-            return Ok(id);
-        }
-        let namesakes: Vec<_> = all.iter().copied().filter(|id| *id.name == *self.name).collect();
-        if let ([only], None) = (&namesakes[..], self.namespace) {
-            return Ok((*only).clone());
-        }
-        // A workload's name is what its pods' names begin with. Of its pods, one that waits is of most interest.
-        let known = || snapshot.pending.iter().map(|pod| &pod.id).chain(all.iter().copied());
-        let like = |name: &str| known().filter(|id| *id.name == *name).min_by_key(|id| *id.namespace != *home);
-        let meant = like(self.name)
-            .or_else(|| known().filter(|id| id.name.starts_with(self.name)).min_by_key(|id| *id.namespace != *home))
-            .or_else(|| like(nearest(self.name, all.iter().map(|id| &*id.name))?));
-        let hint = meant.map_or_else(String::new, |id| format!("; did you mean pod/{id}?"));
-        Err(BadInput::new(format!("there is no pod {id}, or it has ended{hint}")))
-    }
+/// `known` are the kind and name of each object that may have been meant, the likeliest kind first.
+pub fn unknown(kind: &str, name: &str, known: &[(&str, &str)]) -> BadInput {
+    let named = |name: &str| known.iter().find(|(_, own)| *own == name);
+    let meant = named(name)
+        .or_else(|| known.iter().find(|(_, own)| own.starts_with(name)))
+        .or_else(|| named(nearest(name, known.iter().map(|(_, own)| *own))?));
+    let hint = match meant {
+        Some((kind, name)) => format!("; did you mean {kind}/{name}?"),
+        None if known.iter().all(|(own, _)| *own != kind) => ", nor any other".into(),
+        None => String::new(),
+    };
+    BadInput::new(format!("there is no {kind} {name}{hint}"))
 }

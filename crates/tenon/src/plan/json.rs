@@ -3,39 +3,59 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use tenon_api::Taint;
 use tenon_model::resources::{CPU, MEMORY};
-use tenon_model::{Labels, Launch, PoolVerdict, Unplaced, WhyNot};
+use tenon_model::{PoolVerdict, Unplaced, WhyNot};
 
 use super::Report;
-use super::tally::{Tally, grouped};
-use crate::output::rounded;
+use super::fleet::Fleet;
+use crate::listing::{ListedMove, NewNode};
+use crate::output::{self, monthly, rounded};
+use crate::prospect::{Keeper, Start};
+use crate::tally::{Tally, grouped};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Document<'a> {
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<NewNode<'a>>,
     placements: Vec<Placed<'a>>,
     unplaced: Vec<Refused<'a>>,
     pools: Vec<Pool<'a>>,
     #[serde(flatten)]
     total: Cost,
+    #[serde(flatten)]
+    changes: Option<Changes<'a>>,
     sample_catalog: bool,
     notes: &'a [String],
 }
 
 #[derive(Serialize)]
+struct Changes<'a> {
+    moves: Vec<ListedMove<'a>>,
+    stays: Vec<Staying<'a>>,
+    fleet: Fleets,
+}
+
+#[derive(Serialize)]
+struct Staying<'a> {
+    node: &'a str,
+    rule: &'static str,
+    reason: String,
+}
+
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Node<'a> {
-    name: &'a str,
-    node_pool: &'a str,
-    instance_type: &'a str,
-    zone: &'a str,
-    capacity_type: &'a str,
-    price: f64,
-    labels: &'a Labels,
-    taints: Vec<Taint>,
-    pods: Vec<String>,
+struct Fleets {
+    now: Size,
+    after: Size,
+    after_observed: Size,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Size {
+    nodes: usize,
+    hourly_cost: f64,
+    monthly_cost: f64,
 }
 
 #[derive(Serialize)]
@@ -85,19 +105,25 @@ fn cost(tally: &Tally) -> Cost {
     }
 }
 
-fn node(launch: &Launch) -> Node<'_> {
-    let offering = launch.choice.offering();
-    Node {
-        name: &launch.name,
-        node_pool: &launch.pool,
-        instance_type: &launch.choice.instance_type.name,
-        zone: &offering.zone,
-        capacity_type: &offering.capacity_type,
-        price: rounded(offering.price, 9),
-        labels: &launch.labels,
-        taints: launch.taints.iter().map(Taint::from).collect(),
-        pods: launch.pods.iter().map(ToString::to_string).collect(),
-    }
+/// `None` for manifests that have no node of a pool.
+fn changes(Report { snapshot, plan, prospect, is_cluster, .. }: &Report) -> Option<Changes<'_>> {
+    let size = |Fleet { nodes, hourly_cost }| Size {
+        nodes,
+        hourly_cost: rounded(hourly_cost, 9),
+        monthly_cost: rounded(monthly(hourly_cost), 2),
+    };
+    let now = Fleet::now(snapshot);
+    let made = prospect.moves().filter(|(_, start)| *start != Start::Observed).map(|(each, _)| each);
+    let stays = prospect.keepers(snapshot).map(|(node, Keeper { rule, reason })| Staying { node, rule, reason });
+    (*is_cluster || now.nodes > 0).then(|| Changes {
+        moves: prospect.moves().map(|(each, start)| ListedMove::new(each, start, snapshot)).collect(),
+        stays: stays.collect(),
+        fleet: Fleets {
+            now: size(now),
+            after: size(now.with(plan).after(made)),
+            after_observed: size(now.with(plan).after(&prospect.outlook.moves)),
+        },
+    })
 }
 
 fn refused(Unplaced { pod, why }: &Unplaced) -> Refused<'_> {
@@ -117,14 +143,14 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         Pool { name, nodes: tally.nodes, pods: tally.pods, cost: cost(&tally) }
     });
     let document = Document {
-        nodes: launches.iter().map(node).collect(),
+        nodes: launches.iter().map(NewNode::from).collect(),
         placements: report.placements().map(|(pod, node)| Placed { pod: pod.to_string(), node }).collect(),
         unplaced: report.plan.unplaced.iter().map(refused).collect(),
         pools: pools.collect(),
         total: cost(&Tally::of(launches)),
+        changes: changes(report),
         sample_catalog: report.sample,
         notes: &report.notes,
     };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
-    writeln!(out)
+    output::json(out, &document)
 }

@@ -1,19 +1,22 @@
 //! `tenon plan`.
 
+mod fleet;
 mod json;
+mod moves;
 mod table;
-mod tally;
 mod what_if;
 
 use std::process::ExitCode;
 
 use clap::Args;
-use tenon_model::{Plan, Snapshot, Target};
+use tenon_model::{Plan, Snapshot};
 
 pub use self::what_if::WhatIfArgs;
 use crate::inputs::InputArgs;
+use crate::listing::name_of;
 use crate::output::{self, Format};
 use crate::policy::PolicyArgs;
+use crate::prospect::Prospect;
 use crate::world::Decision;
 
 #[derive(Args)]
@@ -22,7 +25,7 @@ pub struct PlanArgs {
     input: InputArgs,
     #[command(flatten)]
     policy: PolicyArgs,
-    /// json lists every node and every pod
+    /// json lists every node, pod and move
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
     #[command(flatten, next_help_heading = "What if there were more pods")]
@@ -32,14 +35,25 @@ pub struct PlanArgs {
 struct Report {
     snapshot: Snapshot,
     plan: Plan,
+    prospect: Prospect,
+    is_cluster: bool,
     sample: bool,
     notes: Vec<String>,
 }
 
 pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
     let mut world = args.input.load(&args.policy, args.what_if.workload()?)?;
-    let Decision { snapshot, plan, .. } = world.decide()?;
-    let report = Report { snapshot, plan, sample: world.sample, notes: std::mem::take(&mut world.notes) };
+    let decision = world.decide()?;
+    let prospect = world.foresee(&decision)?;
+    let Decision { snapshot, plan, .. } = decision;
+    let report = Report {
+        snapshot,
+        plan,
+        prospect,
+        is_cluster: world.is_cluster,
+        sample: world.sample,
+        notes: std::mem::take(&mut world.notes),
+    };
     output::print(|out| match args.output {
         Format::Table => table::write(out, &report),
         Format::Json => json::write(out, &report),
@@ -53,9 +67,7 @@ pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
 impl Report {
     /// Each placed pod with the name of its node, in an order in which they can be bound.
     fn placements(&self) -> impl Iterator<Item = (&tenon_model::PodId, &str)> {
-        self.plan.placements.iter().map(|placement| match placement.target {
-            Target::Node(index) => (&placement.pod, &*self.snapshot.nodes[index].name),
-            Target::Launch(index) => (&placement.pod, &*self.plan.launches[index].name),
-        })
+        let Self { snapshot, plan, .. } = self;
+        plan.placements.iter().map(|placement| (&placement.pod, name_of(placement.target, snapshot, &plan.launches)))
     }
 }

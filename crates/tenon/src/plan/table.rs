@@ -1,17 +1,17 @@
 //! A plan for a person to read. However large the plan, it stays a screen or two.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use tenon_model::resources::{CPU, MEMORY};
 use tenon_model::{Launch, Plan, Pod, PodId, Target, Unplaced, WhyNot};
 
-use super::Report;
-use super::tally::{Tally, grouped};
-use crate::output::{self, counted};
+use super::{Report, moves};
+use crate::output::{self, counted, first_few, tallied};
+use crate::tally::{Tally, grouped};
 
-const MOST_ROWS: usize = 30;
+pub const MOST_ROWS: usize = 30;
 const MOST_REASONS: usize = 10;
 const MOST_POOLS: usize = 5;
 const MOST_WORKLOADS: usize = 3;
@@ -24,13 +24,17 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     } else if !plan.launches.is_empty() {
         nodes(out, &plan.launches, &workloads)?;
     }
+    moves::table(out, report)?;
     unplaced(out, &plan.unplaced, &workloads)?;
     if !notes.is_empty() {
         output::notes(out, notes)?;
         writeln!(out)?;
     }
     writeln!(out, "{}", summary(report))?;
-    if plan.launches.is_empty() { Ok(()) } else { pools(out, plan) }
+    if !plan.launches.is_empty() {
+        pools(out, plan)?;
+    }
+    moves::summary(out, report)
 }
 
 struct Workloads<'a>(HashMap<&'a PodId, &'a Pod>);
@@ -38,19 +42,14 @@ struct Workloads<'a>(HashMap<&'a PodId, &'a Pod>);
 impl Workloads<'_> {
     /// `web ×3, api ×2, and 4 more`, the most numerous first.
     fn of<'p>(&self, pods: impl Iterator<Item = &'p PodId>, qualified: bool) -> String {
-        let mut counts = BTreeMap::<_, usize>::new();
-        for id in pods {
+        let counts = tallied(pods.map(|id| {
             let owner = self.0.get(id).and_then(|pod| pod.owner.as_ref());
-            *counts.entry((&*id.namespace, owner.map_or(&*id.name, |owner| &owner.name))).or_default() += 1;
-        }
-        let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by_key(|(_, count)| Reverse(*count));
-        let shown = counts.iter().take(MOST_WORKLOADS).map(|((namespace, name), count)| {
-            let name = if qualified { format!("{namespace}/{name}") } else { name.to_string() };
-            if *count == 1 { name } else { format!("{name} ×{count}") }
+            (&*id.namespace, owner.map_or(&*id.name, |owner| &owner.name))
+        }));
+        let names = counts.into_iter().map(|((namespace, name), count)| {
+            output::times(if qualified { format!("{namespace}/{name}") } else { name.to_string() }, count)
         });
-        let more = (counts.len() > MOST_WORKLOADS).then(|| format!("and {} more", counts.len() - MOST_WORKLOADS));
-        shown.chain(more).collect::<Vec<_>>().join(", ")
+        first_few(names, MOST_WORKLOADS)
     }
 }
 

@@ -80,8 +80,12 @@ fn a_subject_that_is_not_there_is_refused_with_what_was_meant() {
         ("pod/large -n default", "did you mean pod/shop/large?"),
         ("pod/shop/large -n other", "keep one"),
         ("large", "write pod/NAME"),
-        ("node/old", "explains only pods"),
-        ("nodepool/dear", "explains only pods"),
+        ("node/olf", "there is no node olf; did you mean node/old?"),
+        ("node/old -n shop", "only pods have a namespace"),
+        ("nodeclaim/old", "did you mean node/old?"),
+        ("nodeclaim/absent", "there is no nodeclaim absent, nor any other"),
+        ("nodepool/daer", "did you mean nodepool/dear?"),
+        ("nodepool/", "write pod/NAME"),
     ] {
         tenon(&format!("explain {subject} -f -"), cluster()).assert_refused(expected);
     }

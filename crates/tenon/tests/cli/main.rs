@@ -7,6 +7,9 @@ mod clusters;
 mod commands;
 mod explaining;
 mod files;
+mod fleet;
+mod moves;
+mod nodes;
 mod recorded;
 mod snapshots;
 

@@ -39,6 +39,11 @@ fn a_pod_is_followed_to_its_launch_error_and_to_what_was_sold_out_at_the_time() 
 }
 
 #[test]
+fn drift_is_as_claims_report_it_since_a_snapshot_has_only_part_of_a_pools_template() {
+    assert_eq!(tenon("explain nodeclaim/default-tp2wb -o json -f -", FIRST).json()["drift"], Value::Null);
+}
+
+#[test]
 fn a_snapshot_that_was_saved_again_gives_the_same_plan() {
     let expected = tenon("plan -f -", FIRST);
     assert!(expected.stdout.contains("default/giant"), "{expected:?}");

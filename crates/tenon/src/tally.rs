@@ -1,10 +1,10 @@
-//! Sums over launches.
+//! Sums over launches, or over nodes that exist.
 
 use std::collections::BTreeMap;
 
-use tenon_model::{Launch, Resources};
+use tenon_model::{Launch, Node, Resources};
 
-const HOURS_A_MONTH: f64 = 730.0;
+use crate::output::monthly;
 
 #[derive(Default)]
 pub struct Tally {
@@ -29,8 +29,20 @@ impl Tally {
         tally
     }
 
+    pub fn of_nodes<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Self {
+        let mut tally = Self::default();
+        for node in nodes {
+            tally.nodes += 1;
+            tally.pods += node.pods.iter().filter(|pod| pod.daemon_set().is_none()).count();
+            tally.hourly_cost += node.usage.hourly_cost;
+            node.pods.iter().for_each(|pod| tally.requests.add(&pod.spec.requests));
+            tally.allocatable.add(&node.allocatable);
+        }
+        tally
+    }
+
     pub fn monthly_cost(&self) -> f64 {
-        self.hourly_cost * HOURS_A_MONTH
+        monthly(self.hourly_cost)
     }
 
     /// The share of allocatable that pods request, those of DaemonSets included.

@@ -6,13 +6,13 @@ use anyhow::Context;
 use kube::ResourceExt;
 use tenon_api::conditions::{INITIALIZED, LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, keys};
-use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
 use tenon_model::resources::{CPU, MEMORY};
 use tenon_model::{Choice, Launch, NodeState, Pod, PodId, Target, WhyNot};
 
-use super::answer::{Answer, Claim, Condition, Failure, Machine, Node, Status};
+use super::answer::{Answer, Claim, Condition, Failure, Status};
 use super::{pools, standing};
-use crate::output::{counted, rounded};
+use crate::explain::machine::{Machine, Node, describe, stage_of};
+use crate::output::counted;
 use crate::world::{Decision, World, checked_plan};
 
 const MOST_RUNNERS_UP: usize = 5;
@@ -65,7 +65,7 @@ struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     fn follow(mut self) -> anyhow::Result<Status> {
-        let (Decision { plan, snapshot, claims }, id) = (self.decision, &self.pod.id);
+        let (Decision { plan, snapshot, claims, .. }, id) = (self.decision, &self.pod.id);
         let target = plan.placements.iter().find(|placement| placement.pod == *id).map(|placement| placement.target);
         let own_claim = if let Some(Target::Node(index)) = target { claims[index].as_deref() } else { None };
         let status = match target {
@@ -194,36 +194,6 @@ fn runners_up(winner: &Choice, rest: &[Choice]) -> Vec<Machine> {
         (sort(choice) != sort(winner) || choice.offering().price < winner.offering().price) && seen.insert(sort(choice))
     };
     rest.iter().filter(is_news).take(MOST_RUNNERS_UP).map(Machine::from).collect()
-}
-
-fn describe(node: &tenon_model::Node) -> Node {
-    let label = |key| node.label(key).map(String::from);
-    let machine = || {
-        Some(Machine {
-            instance_type: label(INSTANCE_TYPE)?,
-            zone: label(ZONE)?,
-            capacity_type: label(CAPACITY_TYPE)?,
-            price: node.pool.as_ref().map(|_| rounded(node.usage.hourly_cost, 9)),
-        })
-    };
-    Node { name: node.name.to_string(), node_pool: node.pool.as_deref().map(String::from), machine: machine() }
-}
-
-/// What the claim waits for.
-fn stage_of(claim: &NodeClaim) -> String {
-    let stages = [
-        (LAUNCHED, "Its machine has not been launched"),
-        (REGISTERED, "Its machine has been launched, and has not joined the cluster"),
-        (INITIALIZED, "It has joined the cluster, and is not initialized"),
-    ];
-    let Some((kind, stage)) = stages.into_iter().find(|(kind, _)| !claim.is_true(kind)) else {
-        return "It is ready, and is held while pods are steered to it.".into();
-    };
-    let awaited = |condition: &&tenon_api::Condition| condition.reason != "AwaitingReconciliation";
-    match claim.condition(kind).filter(awaited).filter(|condition| !condition.message.is_empty()) {
-        Some(condition) => format!("{stage}: {}.", condition.message.trim_end_matches('.')),
-        None => format!("{stage} yet."),
-    }
 }
 
 fn progress_of(claim: &NodeClaim) -> Claim {

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::answer::{Answer, Claim, Failure, Machine, Pool, SoldOut, Verdict};
+use super::answer::{Answer, Claim, Failure, Pool, SoldOut, Verdict};
+use crate::explain::machine::Machine;
 use crate::output::{self, counted};
 
 const MOST_SOLD_OUT: usize = 10;
@@ -29,10 +30,7 @@ pub fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     if !answer.sold_out.is_empty() {
         sold_out(out, &answer.sold_out)?;
     }
-    if !answer.notes.is_empty() {
-        writeln!(out)?;
-    }
-    output::notes(out, &answer.notes)
+    crate::explain::notes(out, &answer.notes)
 }
 
 fn claim(out: &mut dyn Write, claim: &Claim) -> io::Result<()> {

@@ -1,10 +1,9 @@
-//! What `explain` has to say. It is the JSON as it stands, and the text is written from it.
+//! What `explain` has to say about a pod. It is the JSON as it stands, and the text is written from it.
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tenon_model::Choice;
 
-use crate::output::rounded;
+use crate::explain::machine::{Machine, Node};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,25 +39,6 @@ pub enum Status {
     ExistingNode,
     NodeInFlight,
     NewNode,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Node {
-    pub name: String,
-    pub node_pool: Option<String>,
-    #[serde(flatten)]
-    pub machine: Option<Machine>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Machine {
-    pub instance_type: String,
-    pub zone: String,
-    pub capacity_type: String,
-    /// Unknown for a node that belongs to no pool.
-    pub price: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -111,23 +91,4 @@ pub struct SoldOut {
     #[serde(flatten)]
     pub machine: Machine,
     pub until: Timestamp,
-}
-
-impl From<&Choice> for Machine {
-    fn from(choice: &Choice) -> Self {
-        let offering = choice.offering();
-        Self {
-            instance_type: choice.instance_type.name.to_string(),
-            zone: offering.zone.to_string(),
-            capacity_type: offering.capacity_type.to_string(),
-            price: Some(rounded(offering.price, 9)),
-        }
-    }
-}
-
-impl std::fmt::Display for Machine {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {} in {}", self.capacity_type, self.instance_type, self.zone)?;
-        self.price.map_or(Ok(()), |price| write!(f, " at ${price:.4} an hour"))
-    }
 }
