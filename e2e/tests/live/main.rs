@@ -15,6 +15,7 @@ mod mutators;
 mod operations;
 mod placement;
 mod retiring;
+mod rotation;
 
 use std::time::Duration;
 
