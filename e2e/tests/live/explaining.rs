@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tenon_e2e::manifests::{NodeClass, Pool, Workload};
+use tenon_e2e::manifests::{NodeClass, Pool, Workload, is};
 use tenon_e2e::{Cluster, ControlPlane, eventually, programs};
 
 use crate::{refusal, tenon};
@@ -37,7 +37,9 @@ async fn the_cluster_and_its_snapshot_give_the_leaders_answers() -> Result<()> {
     let cluster = Cluster::start().await?;
     let plane = &cluster.plane;
     cluster.apply(Pool::new("default")).await?;
-    let _daemon = tenon().config(json!({"mutators": [{"price": "+0.02"}]})).start(&cluster).await?;
+    // The edit of the pool below would have its first node replaced.
+    let _daemon =
+        tenon().config(json!({"mutators": [{"price": "+0.02"}], "disruption": "observe"})).start(&cluster).await?;
     cluster.apply(Workload::deployment("running", 1).cpu("2").pod("running")).await?;
     cluster.until_running(&[("running", 1)]).await?;
 
@@ -87,6 +89,52 @@ async fn the_cluster_and_its_snapshot_give_the_leaders_answers() -> Result<()> {
     assert_eq!(both(what_if).await?["hourlyCost"], 0.36);
     std::fs::write(plane.folder().join("other.yaml"), "mutators: [{price: -50%}]")?;
     assert_eq!(both(&format!("{what_if} --config other.yaml")).await?["hourlyCost"], 0.17);
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_snapshot_keeps_all_that_keeps_a_node() -> Result<()> {
+    let cluster = Cluster::start().await?;
+    let (plane, api) = (&cluster.plane, &cluster.plane.api);
+    let pool = || Pool::new("default").with("disruption.consolidateAfter", "0s");
+    let large = [is("karpenter.sh/capacity-type", "spot"), is("node.kubernetes.io/instance-type", "large")];
+    cluster.apply(pool().with("template.spec.requirements", json!(large))).await?;
+    let daemon = tenon().config(json!({"disruption": "observe"})).flag("--feature-gates=SpotToSpotConsolidation=true");
+    let _daemon = daemon.start(&cluster).await?;
+    cluster.apply(Workload::deployment("web", 1).cpu("1")).await?;
+    let view = cluster.until_running(&[("web", 1)]).await?;
+    let (node, pod) = (view.nodes.iter().next().context("no node")?, view.pods.iter().next().context("no pod")?);
+
+    let question = format!("explain node/{} -o json", node.name());
+    let both_say = async |pointer: &str, expected: &str| {
+        let says = async || {
+            std::fs::write(plane.folder().join("saved.jsonl"), ask(plane, "snapshot").await?.stdout)?;
+            let saved = ask(plane, &format!("{question} -f saved.jsonl")).await?.json()?;
+            let agreed = saved == ask(plane, &question).await?.json()?;
+            Ok((agreed && saved.pointer(pointer).is_some_and(|found| found == expected)).then_some(()))
+        };
+        eventually(&format!("the cluster and its snapshot say {expected}"), says).await
+    };
+    cluster.apply(pool().buying(&["spot"])).await?;
+    // With the gate off it would be spot-gate.
+    both_say("/rule", "spot-types").await?;
+    cluster.apply(pool()).await?;
+    both_say("/move/start", "observed").await?;
+
+    let spec = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}});
+    let metadata = json!({"name": "web", "namespace": "default"});
+    cluster
+        .apply(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec}))
+        .await?;
+    both_say("/rule", "pdb").await?;
+    for (object, key, value, rule) in [
+        (pod, "safe-to-evict", "false", "not-safe-to-evict"),
+        (node, "scale-down-disabled", "true", "scale-down-disabled"),
+    ] {
+        let annotations = json!({format!("cluster-autoscaler.kubernetes.io/{key}"): value});
+        api.patch(object, json!({"metadata": {"annotations": annotations}})).await?;
+        both_say("/rule", rule).await?;
+    }
     cluster.finish()
 }
 
