@@ -1,9 +1,12 @@
-//! How long planning and checking take: `cargo bench -p tenon-planner`.
+//! How long planning, the search for moves and checking take: `cargo bench -p tenon-planner`.
 #![allow(clippy::unwrap_used)]
 
 #[allow(dead_code)]
 #[path = "../tests/planner/build.rs"]
 mod build;
+#[allow(dead_code)]
+#[path = "../tests/planner/running.rs"]
+mod running;
 
 use std::sync::Arc;
 
@@ -14,6 +17,7 @@ use tenon_model::labels::{HOSTNAME, ZONE};
 use tenon_model::*;
 
 const SIZES: [usize; 4] = [1, 2_000, 20_000, 150_000];
+const FLEETS: [usize; 3] = [50, 500, 5_000];
 
 fn main() {
     divan::main();
@@ -138,4 +142,48 @@ fn checking(bencher: Bencher, pods: usize) {
     let snapshot = backlog(pods, constrained);
     let plan = tenon_planner::plan(&snapshot);
     bencher.bench_local(|| tenon_planner::check(&snapshot, &plan));
+}
+
+/// Thirty pods a node, dealt out in turn. Each node was bought for up to three times as much as it holds now.
+fn wasteful(nodes: usize) -> Snapshot {
+    let (mut snapshot, mut rng) = (backlog(30 * nodes, constrained), Rng::with_seed(2));
+    let (pool, pods) = (&snapshot.pools[0], std::mem::take(&mut snapshot.pending));
+    let mut on_sale: Vec<_> =
+        choices(pool).filter(|each| pool.allows(&pool.requirements, &each.instance_type, each.offering())).collect();
+    on_sale.sort_by(|a, b| a.offering().price.total_cmp(&b.offering().price));
+    for index in 0..nodes {
+        let pods: Vec<Pod> = pods.iter().skip(index).step_by(nodes).cloned().collect();
+        let departed = pods.iter().cycle().take(rng.usize(..60));
+        let mut need = Resources::default();
+        pods.iter().chain(&snapshot.daemons).chain(departed).for_each(|pod| need.add(&pod.spec.requests));
+        let holds = |each: &&Choice| {
+            *each.offering().zone == *ZONES[index % 3] && need.fits_in(&each.instance_type.allocatable)
+        };
+        let node = running::bought(&format!("node{index}"), pool, on_sale.iter().find(holds).unwrap(), &Labels::new());
+        snapshot.nodes.push(Arc::new(Node { pods, ..node }));
+    }
+    snapshot
+}
+
+/// With the default budget, a tenth of the nodes.
+fn default_survey(snapshot: &Snapshot) -> disruption::Survey {
+    let mut survey = running::survey(snapshot);
+    running::terms(&mut survey).underutilized = snapshot.nodes.len() / 10;
+    survey
+}
+
+#[divan::bench(args = FLEETS, sample_count = 3)]
+fn outlook(bencher: Bencher, nodes: usize) {
+    let snapshot = wasteful(nodes);
+    let survey = default_survey(&snapshot);
+    bencher.bench_local(|| tenon_planner::outlook(&snapshot, &survey));
+}
+
+#[divan::bench(args = FLEETS, sample_count = 3)]
+fn checking_moves(bencher: Bencher, nodes: usize) {
+    let snapshot = wasteful(nodes);
+    let survey = default_survey(&snapshot);
+    let outlook = running::checked_outlook(&snapshot, &survey).unwrap();
+    assert!(outlook.moves.iter().any(|each| each.due));
+    bencher.bench_local(|| tenon_planner::check_moves(&snapshot, &survey, &outlook));
 }

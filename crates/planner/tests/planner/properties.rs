@@ -6,16 +6,14 @@ use tenon_model::*;
 use tenon_planner::{check, plan};
 
 use crate::build::*;
-use crate::random::{Dice, RACK, RACKS, seeds};
+use crate::random::{Dice, RACK, RACKS, for_each_seed};
+use crate::running::{buy, edit};
 
 fn for_each_cluster(usual: u64, test: impl Fn(&Snapshot, &Plan) -> Result<(), String>) {
-    let failures: Vec<String> = seeds(usual)
-        .filter_map(|seed| {
-            let snapshot = Dice::seeded(seed).cluster();
-            test(&snapshot, &plan(&snapshot)).err().map(|failure| format!("seed {seed}: {failure}"))
-        })
-        .collect();
-    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures[..failures.len().min(10)].join("\n"));
+    for_each_seed(usual, |seed| {
+        let snapshot = Dice::seeded(seed).cluster();
+        test(&snapshot, &plan(&snapshot))
+    });
 }
 
 #[test]
@@ -128,21 +126,11 @@ fn booting(snapshot: &Snapshot, plan: &Plan) -> Snapshot {
         }
         Arc::make_mut(&mut next.nodes[index]).pods.extend(next.pending.extract_if(.., |pending| pending.id == *pod));
     }
-    next.nodes.extend(plan.launches.iter().map(|launch| {
-        let machine = &launch.choice.instance_type;
-        Arc::new(Node {
-            name: launch.name.clone(),
-            pool: Some(launch.pool.clone()),
-            state: NodeState::Arriving,
-            labels: launch.labels.clone(),
-            taints: launch.taints.clone(),
-            allocatable: machine.allocatable.clone(),
-            attach_limits: machine.attach_limits.clone(),
-            usage: machine.usage(launch.choice.offering()),
-            pods: Vec::new(),
-            expected: launch.pods.clone(),
-        })
-    }));
+    for launch in &plan.launches {
+        let index = buy(&mut next, launch, &launch.choice);
+        let node = edit(&mut next, index);
+        (node.state, node.expected) = (NodeState::Arriving, launch.pods.clone());
+    }
     next
 }
 

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use tenon_model::disruption::{Motive, Survey};
 use tenon_model::labels::{ARCH, CAPACITY_TYPE, HOSTNAME, ON_DEMAND, SPOT, ZONE};
 use tenon_model::*;
 
 use crate::build::*;
+use crate::running::*;
 
 const APPS: [&str; 6] = ["ant", "bee", "cat", "dog", "eel", "fox"];
 pub const RACK: &str = "example.com/rack";
@@ -17,6 +19,12 @@ const DRIVER: &str = "disk.example.com";
 /// `TENON_SEEDS` asks for a longer run.
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("TENON_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+}
+
+pub fn for_each_seed(usual: u64, mut test: impl FnMut(u64) -> Result<(), String>) {
+    let failures: Vec<String> =
+        seeds(usual).filter_map(|seed| test(seed).err().map(|failure| format!("seed {seed}: {failure}"))).collect();
+    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures[..failures.len().min(40)].join("\n"));
 }
 
 pub struct Dice(pub Rng);
@@ -58,6 +66,44 @@ impl Dice {
         }
         snapshot.limits = self.maybe(10, Self::limits).unwrap_or_default();
         snapshot
+    }
+
+    /// Its pods came in several batches, and some have gone since. A few may still be pending.
+    pub fn wasteful_cluster(&mut self) -> Snapshot {
+        let mut snapshot = self.cluster();
+        let mut queue = std::mem::take(&mut snapshot.pending);
+        self.0.shuffle(&mut queue);
+        while !queue.is_empty() {
+            snapshot.pending = queue.split_off(queue.len().saturating_sub(self.0.usize(1..16)));
+            provision(&mut snapshot);
+        }
+        let kept = self.pick(&[30, 60, 100]);
+        for index in 0..snapshot.nodes.len() {
+            let gone = edit(&mut snapshot, index).pods.extract_if(.., |_| !self.chance(kept));
+            queue.extend(gone.filter(|pod| !pod.terminating));
+        }
+        snapshot.pending.extend(queue.into_iter().take(self.pick(&[0, 0, 1, 4])));
+        snapshot
+    }
+
+    pub fn survey(&mut self, snapshot: &Snapshot) -> Survey {
+        let mut survey = Survey { spot_to_spot: self.chance(50), ..survey(snapshot) };
+        let drifted = self.pick(&[0, 0, 30, 100]);
+        for candidate in &mut survey.candidates {
+            let rotation = self.maybe(drifted, |dice| dice.pick(&[Motive::Drifted, Motive::Drifted, Motive::Crowded]));
+            candidate.motive = rotation.unwrap_or(candidate.motive);
+            candidate.movers.iter_mut().for_each(|mover| mover.cost = self.pick(&[1.0, 1.0, 1.0, 0.0, 4.0]));
+        }
+        survey.unsettled = (0..snapshot.nodes.len()).filter(|_| self.chance(10)).collect();
+        survey.shunned = (0..snapshot.nodes.len()).filter(|_| self.chance(10)).collect();
+        survey.candidates.retain(|each| each.motive.is_rotation() || !survey.unsettled.contains(&each.node));
+        for terms in survey.terms.values_mut() {
+            [terms.empty, terms.drifted, terms.underutilized] =
+                [(); 3].map(|()| self.pick(&[0, 1, 2, 3, 3, 50, 50, 50]));
+            terms.unavailable = self.pick(&[0, 0, 0, 1]);
+            [terms.balanced, terms.observe, terms.busy] = [15, 5, 20].map(|percent| self.chance(percent));
+        }
+        survey
     }
 
     fn machines(&mut self) -> Arc<Catalog> {
