@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use crate::clock::Clock;
 use crate::collect::Collector;
 use crate::context::{Context, Settings};
-use crate::disrupt::Emptiness;
+use crate::disrupt::{self, Carrier, Search};
 use crate::events::Events;
 use crate::index::{self, Index};
 use crate::interrupt::listen;
@@ -57,8 +57,10 @@ pub struct Controller {
 impl Controller {
     pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
         let (lifecycle, woken) = mpsc::unbounded_channel();
-        let [provision, steer, emptiness, status, review, upkeep, repair] = std::array::from_fn(|_| Notify::new());
-        let alarms = Arc::new(Alarms { lifecycle, provision, steer, emptiness, status, review, upkeep, repair });
+        let [provision, steer, disruption, moves, status, review, upkeep, repair] =
+            std::array::from_fn(|_| Notify::new());
+        let alarms =
+            Arc::new(Alarms { lifecycle, provision, steer, disruption, moves, status, review, upkeep, repair });
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
         let index = Index::new(index::Settings { config, policy: settings.policy, identities, offline: false });
         let state =
@@ -96,10 +98,10 @@ impl Controller {
         self.context.unsynced.subscribe()
     }
 
-    /// Runs until `stop`, and then lifts its holds and clears its nominations.
+    /// Runs until `stop`, and then undoes its holds, nominations and moves.
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let mut unsynced = self.unsynced();
-        let Self { context, random, woken, background } = self;
+        let Self { context, mut random, woken, background } = self;
         let mut background: JoinSet<()> = background.into_iter().collect();
         let mut loops = JoinSet::new();
         let act = async {
@@ -107,11 +109,12 @@ impl Controller {
             let publisher = Publisher::resume(context.clone()).await;
             context.metrics.synced.set(1);
             tracing::info!("synced");
-            let shared = context.clone();
+            let (shared, search) = (context.clone(), Search::new(context.clone(), random.fork()));
             loops.spawn(serve(woken, move |key| Lifecycle::new(shared.clone(), key.clone())));
             loops.spawn(keep(&context, Provisioner::new(context.clone(), random), "provisioning", |on| &on.provision));
             loops.spawn(keep(&context, Steering::new(context.clone()), "steering", |on| &on.steer));
-            loops.spawn(keep(&context, Emptiness::new(context.clone()), "emptiness", |on| &on.emptiness));
+            loops.spawn(keep(&context, search, "disruption", |on| &on.disruption));
+            loops.spawn(keep(&context, Carrier::new(context.clone()), "moves", |on| &on.moves));
             loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
             loops.spawn(keep(&context, Reviewer(context.clone()), "review", |on| &on.review));
             loops.spawn(keep(&context, Upkeep(context.clone()), "upkeep", |on| &on.upkeep));
@@ -134,8 +137,9 @@ impl Controller {
         tracing::info!("stopping");
         let acted = !loops.is_empty();
         loops.shutdown().await;
-        if acted && tokio::time::timeout(SHUTDOWN, let_go(&context)).await.is_err() {
-            tracing::error!("ran out of time to lift holds and clear nominations; the next start will do it");
+        let undo = async { tokio::join!(let_go(&context), disrupt::let_go(&context)) };
+        if acted && tokio::time::timeout(SHUTDOWN, undo).await.is_err() {
+            tracing::error!("ran out of time to undo holds, nominations and moves; the next start will do it");
         }
     }
 

@@ -2,8 +2,8 @@
 
 use prometheus::core::Collector;
 use prometheus::{
-    GaugeVec, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result,
-    exponential_buckets,
+    CounterVec, Gauge, GaugeVec, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry, Result, exponential_buckets,
 };
 
 use crate::type_metrics::TypeMetrics;
@@ -27,6 +27,10 @@ pub struct Metrics {
     pub(crate) backed_off_workloads: IntGauge,
     pub(crate) evictions: IntCounterVec,
     pub(crate) disruption_decisions: IntCounterVec,
+    pub(crate) stopped_moves: IntCounterVec,
+    pub(crate) search_seconds: HistogramVec,
+    pub(crate) savings: CounterVec,
+    pub(crate) possible_saving: Gauge,
     pub(crate) eligible_nodes: IntGaugeVec,
     pub(crate) allowed_disruptions: GaugeVec,
     pub(crate) pool_limit: GaugeVec,
@@ -118,8 +122,30 @@ impl Metrics {
             evictions: counter("karpenter_pods_eviction_requests_total", "Eviction requests.", &["code"])?,
             disruption_decisions: counter(
                 "karpenter_voluntary_disruption_decisions_total",
-                "Voluntary disruptions carried out.",
+                "Voluntary disruptions begun.",
                 &["decision", "reason", "consolidation_type"],
+            )?,
+            stopped_moves: counter(
+                "karpenter_voluntary_disruption_queue_failures_total",
+                "Voluntary disruptions that were stopped and undone.",
+                &["decision", "reason", "consolidation_type"],
+            )?,
+            search_seconds: seconds(
+                "karpenter_voluntary_disruption_decision_evaluation_duration_seconds",
+                "Time to search for moves and check them.",
+                &["reason", "consolidation_type"],
+                0.001,
+            )?,
+            savings: register(
+                registry,
+                CounterVec::new(
+                    Opts::new("tenon_hourly_savings_total", "What finished moves took off the hourly cost."),
+                    &["nodepool"],
+                ),
+            )?,
+            possible_saving: register(
+                registry,
+                Gauge::new("tenon_possible_hourly_saving", "What the moves of the latest search would save."),
             )?,
             eligible_nodes: count(
                 "karpenter_voluntary_disruption_eligible_nodes",

@@ -43,7 +43,7 @@ pub(crate) fn offer_changed(state: &mut State, change: &Change) {
         state.replan();
     }
     state.alarms.status.notify_one();
-    state.alarms.emptiness.notify_one();
+    state.stir();
 }
 
 /// For pools and classes, which claims can drift from.
@@ -94,10 +94,11 @@ pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
         state.alarms.steer.notify_one();
     }
     state.alarms.status.notify_one();
-    state.alarms.emptiness.notify_one();
+    state.stir();
 }
 
 fn input_changed(state: &mut State, change: &Change) {
+    state.stir();
     // Other changes wait for the next periodic plan.
     if change.demand {
         state.replan().arrive(Instant::now());
@@ -161,6 +162,7 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
         let undecided = waiting.is_some_and(|pod| !pod.judged || state.steered.contains(&pod.pod.id));
         note_promise(state, &pod.uid, undecided);
     }
+    crate::disrupt::note_pod(state, change, before, after);
     let Some(node) = &change.node else { return };
     if state.held.contains(node) {
         state.alarms.steer.notify_one();
@@ -181,9 +183,6 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
     if after.is_none() {
         state.wake_drain(node);
     }
-    if change.claim.is_some() && after.is_none_or(|pod| !pod.is_active() || pod.daemon) {
-        state.alarms.emptiness.notify_one();
-    }
 }
 
 fn note_promise(state: &mut State, uid: &str, promises: bool) {
@@ -192,21 +191,29 @@ fn note_promise(state: &mut State, uid: &str, promises: bool) {
     }
 }
 
-macro_rules! owners {
-    ($($kind:ty),*) => {$(
-        impl Watched for $kind {
-            fn fold(state: &mut State, update: Update<Self>) {
-                match update {
-                    Update::Apply(owner) => note_promise(state, uid(&owner), owner.promises_pods()),
-                    Update::Delete(meta) => note_promise(state, &meta.uid.unwrap_or_default(), false),
-                    _ => {}
-                }
-            }
+impl Watched for ReplicaSet {
+    fn fold(state: &mut State, update: Update<Self>) {
+        match update {
+            Update::Apply(owner) => note_promise(state, uid(&owner), owner.promises_pods()),
+            Update::Delete(meta) => note_promise(state, &meta.uid.unwrap_or_default(), false),
+            _ => {}
         }
-    )*};
+    }
 }
 
-owners!(Deployment, ReplicaSet);
+impl Watched for Deployment {
+    fn fold(state: &mut State, update: Update<Self>) {
+        let (uid, promises, rolling) = match update {
+            Update::Apply(owner) => (uid(&owner).to_owned(), owner.promises_pods(), owner.rolling()),
+            Update::Delete(meta) => (meta.uid.unwrap_or_default(), false, None),
+            _ => return,
+        };
+        note_promise(state, &uid, promises);
+        if state.disruptions.stirrings.note_deployment(&uid, rolling) {
+            state.stir();
+        }
+    }
+}
 
 impl Watched for slim::VolumeAttachment {
     fn fold(state: &mut State, update: Update<Self>) {

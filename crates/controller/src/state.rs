@@ -12,6 +12,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use crate::clock::Clock;
+use crate::disrupt::Disruptions;
 use crate::drift::Finding;
 use crate::index::{Index, PodRecord};
 use crate::lifecycle::Key;
@@ -27,7 +28,8 @@ pub(crate) struct Alarms {
     pub lifecycle: mpsc::UnboundedSender<Key>,
     pub provision: Notify,
     pub steer: Notify,
-    pub emptiness: Notify,
+    pub disruption: Notify,
+    pub moves: Notify,
     pub status: Notify,
     pub review: Notify,
     pub upkeep: Notify,
@@ -49,6 +51,7 @@ pub(crate) struct State {
     /// One pod for each DaemonSet, as of the latest plan.
     pub daemons: Vec<Pod>,
     pub steered: Steered,
+    pub disruptions: Disruptions,
     /// Nodes that bear the annotation of a hold.
     pub held: BTreeSet<Text>,
     /// The claims, and Nodes without one, whose departure a plan has been asked for.
@@ -73,6 +76,7 @@ impl State {
             alarms,
             clock,
             steered,
+            disruptions: Disruptions::default(),
             batch: None,
             due: Due::default(),
             changed: false,
@@ -137,6 +141,14 @@ impl State {
         let (class, instance_type, allocatable) = (&*size.class, &*size.instance_type, size.allocatable.to_string());
         tracing::info!(node, class, instance_type, allocatable, attach_limits = ?size.attach_limits, "learned a size");
         self.replan();
+    }
+
+    /// Something has changed that a move, or the search for one, may depend on.
+    pub fn stir(&self) {
+        self.alarms.disruption.notify_one();
+        if self.disruptions.any_underway() {
+            self.alarms.moves.notify_one();
+        }
     }
 
     pub fn node_of(&self, claim: &NodeClaim) -> Option<&Arc<slim::Node>> {

@@ -90,6 +90,11 @@ pub struct Terms {
 pub type Allowance = usize;
 
 impl Terms {
+    /// Whether such a node will go once it is its turn.
+    pub fn permit(&self, motive: Motive) -> bool {
+        !self.observe && self.allowance(motive) > 0
+    }
+
     pub fn allowance(&self, motive: Motive) -> Allowance {
         match motive {
             Motive::Empty => self.empty,
@@ -140,6 +145,8 @@ pub struct Outlook {
     /// Each is planned on the cluster that those before it leave.
     pub moves: Vec<Move>,
     pub stays: BTreeMap<usize, Stay>,
+    /// The nodes that should bear the soft taint: they are to go later, and the due moves count on their being shunned.
+    pub shunned: BTreeSet<usize>,
 }
 
 impl Outlook {
@@ -212,6 +219,20 @@ pub enum Stay {
 }
 
 impl Stay {
+    /// A fixed name for JSON.
+    pub fn rule(&self) -> &'static str {
+        match self {
+            Self::NoPlace { .. } => "no-place",
+            Self::Limit { .. } => "limit",
+            Self::NoSaving { .. } => "no-saving",
+            Self::NotWorth { .. } => "not-worth",
+            Self::Unbalanced { .. } => "unbalanced",
+            Self::SpotGate { .. } => "spot-gate",
+            Self::SpotTypes { .. } => "spot-types",
+            Self::Later => "later",
+        }
+    }
+
     /// What removing the node would save, where that is known.
     pub fn saving(&self) -> Option<f64> {
         match self {

@@ -63,6 +63,12 @@ impl Usage {
         self.hourly_cost += other.hourly_cost;
     }
 
+    pub fn deduct(&mut self, other: &Self) {
+        self.capacity.deduct(&other.capacity);
+        self.nodes = self.nodes.saturating_sub(other.nodes);
+        self.hourly_cost -= other.hourly_cost;
+    }
+
     /// Raises each amount to at least that of `other`, which gives the worst case among alternatives.
     pub fn raise_to(&mut self, other: &Self) {
         self.capacity.raise_to(&other.capacity);

@@ -76,3 +76,10 @@ pub struct Launch {
     /// Its types fall short of the pool's `minValues`, as the policy `BestEffort` permits.
     pub min_values_relaxed: bool,
 }
+
+impl Launch {
+    /// Every machine that it may become, the first choice first.
+    pub fn machines(&self) -> impl Iterator<Item = &Choice> {
+        std::iter::once(&self.choice).chain(&self.alternatives)
+    }
+}

@@ -69,6 +69,7 @@ impl Index {
         // The taint that mirrors a cordon trails it, and Tenon's own cordon will be lifted.
         let cordoned = node.spec.unschedulable && !node.is_held();
         let taints = node.spec.taints.iter().filter(|taint| cordoned || taint.key != keys::UNSCHEDULABLE_TAINT);
+        let taints = taints.filter(|taint| taint.key != keys::NEXT_TAINT);
         let labels = self.texts.labels(node.labels());
         let holds_room = self.pods_placed(name).filter(|record| record.node.is_some() || self.is_preempting(record));
         let mut pods: Vec<_> = holds_room.map(|record| record.pod.clone()).collect();

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use rustc_hash::FxHashMap;
-use tenon_api::keys::UNREGISTERED_TAINT;
+use tenon_api::NodeClaim;
+use tenon_api::keys::{DISRUPTED_TAINT, REPLACES, UNREGISTERED_TAINT};
 use tenon_model::{Labels, Node, NodeState, Pod, PodSpec, Snapshot, Text};
 
 use super::kinds::implicit_namespace_labels;
@@ -23,6 +25,11 @@ impl Index {
         self.refresh_needs();
         let claims: Vec<_> = self.machines.claims.iter().map(|(name, _)| name.clone()).collect();
         let mut nodes: Vec<_> = claims.iter().filter_map(|name| self.node_model(name)).collect();
+        for (node, claim) in nodes.iter_mut().zip(self.claims()) {
+            if node.state == NodeState::Arriving && self.is_spoken_for(claim) {
+                Arc::make_mut(node).state = NodeState::Closed;
+            }
+        }
         nodes.extend(self.unclaimed_nodes());
         let mut claims: Vec<_> = claims.into_iter().map(Some).collect();
         claims.resize(nodes.len(), None);
@@ -50,6 +57,16 @@ impl Index {
         let model = Arc::new(self.describe_claim(&name, &object));
         self.machines.claim_models.insert(name, model.clone());
         Some(model)
+    }
+
+    /// Whether the claim replaces a node that is waiting for it. Its room is then kept for that node's pods.
+    pub fn is_spoken_for(&self, claim: &NodeClaim) -> bool {
+        let waits = |source: &str| {
+            let node = self.machines.node_name_of(source).and_then(|name| self.node(name));
+            node.is_some_and(|node| node.has_taint(DISRUPTED_TAINT))
+                && self.claim(source).is_some_and(|claim| claim.metadata.deletion_timestamp.is_none())
+        };
+        claim.annotations().get(REPLACES).is_some_and(|sources| sources.split(',').any(waits))
     }
 
     fn pending(&self, nodes: &[Arc<Node>], now: Timestamp) -> Vec<Pod> {

@@ -82,7 +82,7 @@ fn registration(claim: &NodeClaim, node: &slim::Node, config: &Config, now: Time
     let mut node_labels = claim.labels().clone();
     node_labels.insert(labels::REGISTERED.into(), "true".into());
     let mut annotations = claim.annotations().clone();
-    annotations.retain(|key, _| ![keys::PODS, keys::CHOICE].contains(&&**key));
+    annotations.retain(|key, _| ![keys::PODS, keys::CHOICE, keys::REPLACES].contains(&&**key));
 
     let mut taints = node.spec.taints.clone();
     taints.retain(|taint| taint.key != keys::UNREGISTERED_TAINT);

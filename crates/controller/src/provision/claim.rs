@@ -1,18 +1,21 @@
 //! A planned launch as a NodeClaim.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::{Resource, ResourceExt};
 use tenon_api::{NodeClaim, NodeClaimSpec, NodePool, POOL_HASH_VERSION, Requirement, Taint, keys};
 use tenon_cloud::Overlaid;
-use tenon_model::{Choice, Launch, Operator, Pool};
+use tenon_model::{Choice, Launch, Operator, Pool, Snapshot, Text};
+
+use crate::index::Index;
 
 /// The API server's own alphabet for generated names, which spells no words.
 const NAME_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 
 /// A name is chosen before the claim is sent, so that sending it again cannot make a second claim.
-pub(crate) fn fresh_name(pool: &str, random: &mut fastrand::Rng) -> String {
+fn fresh_name(pool: &str, random: &mut fastrand::Rng) -> String {
     let suffix: String = (0..5).map(|_| char::from(NAME_LETTERS[random.usize(..NAME_LETTERS.len())])).collect();
     // It may become a hostname label, of at most 63 characters.
     format!("{}-{suffix}", pool[..pool.floor_char_boundary(57)].trim_end_matches('.'))
@@ -32,13 +35,20 @@ fn spell(choice: &Choice) -> String {
     format!("{}/{}/{}", choice.instance_type.name, choice.offering().zone, choice.offering().capacity_type)
 }
 
-pub(crate) fn claim_for(
-    name: String,
+/// `pools` are as they were when the snapshot was taken.
+pub(crate) fn new_claim(
+    index: &Index,
+    snapshot: &Snapshot,
+    pools: &HashMap<Text, Arc<NodePool>>,
     launch: &Launch,
-    pool: &Pool,
-    source: &NodePool,
-    overlaid: Overlaid,
-) -> NodeClaim {
+    random: &mut fastrand::Rng,
+) -> Option<NodeClaim> {
+    let (pool, source) = snapshot.pools.iter().find(|pool| pool.name == launch.pool).zip(pools.get(&launch.pool))?;
+    let name = std::iter::repeat_with(|| fresh_name(&pool.name, random)).find(|name| index.claim(name).is_none())?;
+    Some(claim_for(name, launch, pool, source, index.catalogs().overlaid(&pool.name, &launch.choice)))
+}
+
+fn claim_for(name: String, launch: &Launch, pool: &Pool, source: &NodePool, overlaid: Overlaid) -> NodeClaim {
     let template = &source.spec.template;
     let mut annotations = template.metadata.annotations.clone().unwrap_or_default();
     let own = [

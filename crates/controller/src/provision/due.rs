@@ -34,6 +34,7 @@ pub(crate) struct ReplicaSet {
 #[serde(default, rename_all = "camelCase")]
 struct Count {
     replicas: i64,
+    updated_replicas: i64,
     observed_generation: i64,
 }
 
@@ -41,15 +42,22 @@ fn identity_only<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMet
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Identity {
+        namespace: Option<String>,
+        name: Option<String>,
         uid: Option<String>,
         resource_version: Option<String>,
         generation: Option<i64>,
     }
-    let Identity { uid, resource_version, generation } = Identity::deserialize(deserializer)?;
-    Ok(ObjectMeta { uid, resource_version, generation, ..ObjectMeta::default() })
+    let Identity { namespace, name, uid, resource_version, generation } = Identity::deserialize(deserializer)?;
+    Ok(ObjectMeta { namespace, name, uid, resource_version, generation, ..ObjectMeta::default() })
 }
 
 impl Deployment {
+    /// Its namespace and name, while it has pods of an earlier revision.
+    pub fn rolling(self) -> Option<(String, String)> {
+        self.metadata.namespace.zip(self.metadata.name).filter(|_| self.status.updated_replicas < self.status.replicas)
+    }
+
     /// Its controller has yet to pass its latest change on to a ReplicaSet.
     pub fn promises_pods(&self) -> bool {
         self.spec.replicas > 0 && self.metadata.generation > Some(self.status.observed_generation)

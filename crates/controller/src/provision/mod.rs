@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub(crate) use batch::Batch;
 pub use batch::BatchWindow;
-pub(crate) use claim::price_annotations;
+pub(crate) use claim::{new_claim, price_annotations};
 pub(crate) use due::{Deployment, Due, ReplicaSet};
 use tenon_api::NodePool;
 use tenon_model::{NodeState, Plan, PodId, Snapshot, Target, Text};
@@ -152,15 +152,10 @@ impl Provisioner {
         let is_sound = |target| !refused.contains(&target);
         let mut names = vec![None; plan.launches.len()];
         for (index, launch) in plan.launches.iter().enumerate().filter(|(index, _)| is_sound(Target::Launch(*index))) {
-            let pool = input.snapshot.pools.iter().find(|pool| pool.name == launch.pool);
-            let Some((pool, source)) = pool.zip(input.pools.get(&launch.pool)) else { continue };
-            let state = context.state();
-            let mut candidates = std::iter::repeat_with(|| claim::fresh_name(&pool.name, &mut self.random));
-            let Some(name) = candidates.find(|name| state.index.claim(name).is_none()) else { continue };
-            let overlaid = state.index.catalogs().overlaid(&pool.name, &launch.choice);
-            drop(state);
-            names[index] = Some(Text::from(&*name));
-            context.observe(claim::claim_for(name, launch, pool, source, overlaid));
+            let claim = new_claim(&context.state().index, &input.snapshot, &input.pools, launch, &mut self.random);
+            let Some(claim) = claim else { continue };
+            names[index] = claim.metadata.name.as_deref().map(Text::from);
+            context.observe(claim);
         }
 
         let (state, now) = (&mut *context.state(), context.clock.now());
@@ -196,7 +191,7 @@ impl Provisioner {
 fn conclude(state: &mut State, intent: Vec<(PodId, Text)>) {
     (state.intent, state.planning) = (Some(intent), false);
     state.alarms.steer.notify_one();
-    state.alarms.emptiness.notify_one();
+    state.alarms.disruption.notify_one();
 }
 
 fn take_input(state: &mut State) -> Input {

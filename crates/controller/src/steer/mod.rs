@@ -101,7 +101,8 @@ impl Steering {
 
         let awaited = state.awaited();
         let (mut arrivals, mut subjects) = (Vec::new(), Vec::new());
-        for claim in state.index.claims().filter(|claim| !is_deleted(&***claim)) {
+        // A move opens its own replacements.
+        for claim in state.index.claims().filter(|claim| !is_deleted(&***claim) && !state.index.is_spoken_for(claim)) {
             let node = state.node_of(claim).filter(|node| node.is_held() && !is_deleted(&***node));
             let initialized = claim.condition(INITIALIZED).filter(|_| claim.is_true(INITIALIZED));
             if node.is_none() && initialized.is_some() {
@@ -165,7 +166,7 @@ impl Steering {
 }
 
 /// Whether each DaemonSet that belongs on the node has its pod there.
-fn has_daemons(state: &State, node: &slim::Node) -> bool {
+pub(crate) fn has_daemons(state: &State, node: &slim::Node) -> bool {
     let name = node.name_any();
     let label = |key: &str| match key {
         tenon_model::labels::NODE_NAME => Some(&*name),
@@ -185,7 +186,7 @@ fn has_daemons(state: &State, node: &slim::Node) -> bool {
 }
 
 /// Ends a hold, reading the node afresh for as long as others change it first.
-async fn lift(context: &Context, node: &slim::Node) -> Result<()> {
+pub(crate) async fn lift(context: &Context, node: &slim::Node) -> Result<()> {
     let name = node.name_any();
     let mut current = context.state().index.node(&name).map(|node| slim::Node::clone(node));
     while let Some(node) = current.filter(|node| node.annotations().contains_key(keys::HELD)) {

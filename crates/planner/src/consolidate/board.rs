@@ -41,6 +41,8 @@ pub struct Board<'p> {
     pub immovable: FxHashMap<HostId, usize>,
     /// Pods that have no node and were not bought one, hardest first.
     pub strays: Vec<ClassId>,
+    /// The classes of those for which no place was found.
+    pub homeless: BTreeSet<ClassId>,
     /// The nodes that take pods: those that the scheduler tries first, then those that it shuns.
     tiers: [Vec<HostId>; 2],
     /// By node: it takes no pods for now.
@@ -87,6 +89,7 @@ impl<'p> Board<'p> {
             residents,
             immovable: blocked.filter_map(|(pod, (_, origin))| Some((origin.as_ref()?.0, pod))).collect(),
             strays: Vec::new(),
+            homeless: BTreeSet::new(),
             tiers: [first, last],
             shut: vec![false; nodes.len()],
             shunned: shunned.clone(),
@@ -122,8 +125,10 @@ impl<'p> Board<'p> {
     /// Keeps room for the pods that have no node.
     pub fn land_strays(&mut self) {
         for class in self.strays.clone() {
-            if let Some(host) = self.favourite(class) {
-                self.fleet.put(class, host, 1);
+            let place = if self.homeless.contains(&class) { None } else { self.favourite(class) };
+            match place {
+                Some(host) => self.fleet.put(class, host, 1),
+                None => drop(self.homeless.insert(class)),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! A snapshot in which every pod that might move is pending, so that it is compiled into a class.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use tenon_model::disruption::{Candidate, Mover, Progress};
@@ -11,6 +12,8 @@ pub struct Lifted {
     pub snapshot: Snapshot,
     /// For each pending pod, its node and its weight. `None` for one that has no node.
     pub origins: Vec<Option<(HostId, Mover)>>,
+    /// The pending pods that stand for evicted ones' successors.
+    pub in_flight: Range<usize>,
 }
 
 impl Lifted {
@@ -20,8 +23,9 @@ impl Lifted {
         if !buying {
             snapshot.pools.clear();
         }
+        let in_flight = snapshot.pending.len()..snapshot.pending.len() + progress.in_flight.len();
         snapshot.pending.extend(progress.in_flight.iter().map(|pod| Pod { terminating: false, ..pod.clone() }));
-        let mut lifted = Self { origins: vec![None; snapshot.pending.len()], snapshot };
+        let mut lifted = Self { origins: vec![None; snapshot.pending.len()], snapshot, in_flight };
         for underway in &progress.moves {
             for (host, pods) in &underway.sources {
                 lifted.lift(*host, pods.iter().map(|&pod| Mover { pod, cost: 1.0, moves: 0 }));

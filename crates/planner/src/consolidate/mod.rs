@@ -16,7 +16,7 @@ mod wave;
 use std::collections::BTreeSet;
 
 use tenon_model::Snapshot;
-use tenon_model::disruption::{Outlook, Progress, Step, Survey};
+use tenon_model::disruption::{Motive, Outlook, Progress, Step, Survey};
 
 use self::board::Board;
 use self::lift::Lifted;
@@ -43,12 +43,32 @@ pub fn outlook(snapshot: &Snapshot, survey: &Survey) -> Outlook {
         Search::new(board, survey, &tariff, last).run()
     };
     // The scheduler favours the emptiest nodes, which are the next to go. Once those are known they can be shunned.
-    let (first, moves_twice) = search(&survey.shunned, false);
-    if !moves_twice {
-        return first;
+    let permits = |node: usize, motive| {
+        snapshot.nodes[node]
+            .pool
+            .as_ref()
+            .and_then(|pool| survey.terms.get(pool))
+            .is_some_and(|terms| terms.permit(motive))
+    };
+    let bound_to_go = survey.candidates.iter().filter(|each| each.motive != Motive::Underutilized);
+    let bound_to_go: BTreeSet<_> =
+        bound_to_go.filter(|each| permits(each.node, each.motive)).map(|each| each.node).collect();
+    let later = |outlook: &Outlook| -> BTreeSet<usize> {
+        outlook.moves.iter().filter(|each| !each.due).flat_map(|each| each.sources.iter().copied()).collect()
+    };
+    let mut shunned = &survey.shunned | &bound_to_go;
+    let (mut outlook, moves_twice) = search(&shunned, false);
+    if moves_twice {
+        shunned = &later(&outlook) | &bound_to_go;
+        outlook = search(&shunned, true).0;
     }
-    let later = first.moves.iter().filter(|each| !each.due).flat_map(|each| each.sources.iter().copied());
-    search(&later.collect(), true).0
+    // Moves that have begun, or are about to, were rehearsed with these nodes shunned, and must find them so.
+    if survey.progress.moves.is_empty() && outlook.moves.iter().all(|each| !each.due || each.hops.is_empty()) {
+        shunned = later(&outlook);
+    }
+    let permitted = survey.candidates.iter().filter(|each| permits(each.node, each.motive));
+    outlook.shunned = permitted.map(|each| each.node).filter(|node| shunned.contains(node)).collect();
+    outlook
 }
 
 /// What to do next about each move that is under way.

@@ -64,17 +64,27 @@ impl<'p> Search<'p> {
         for due in [true, false] {
             self.due = due;
             self.board.fleet.effort = if due { self.tariff.effort } else { 0.0 };
-            // A pod that is rotated onto a node that must go too would only be moved again.
-            self.shut(bound_to_go.iter().filter(|each| each.motive.is_rotation()).map(|each| each.node), true);
+            if !due {
+                self.await_due_moves();
+            }
+            // A pod that is moved to a node that must go would only be moved again.
             for candidate in &bound_to_go {
-                if self.is_untried(candidate.node) && self.may_begin(&[candidate.node]) {
-                    self.attempt(&[candidate.node]).into_iter().for_each(|trial| self.keep(trial, &[candidate.node]));
+                let goes = self.terms(candidate.node).is_some_and(|terms| !due || terms.permit(candidate.motive));
+                self.board.shut[candidate.node] |= goes && self.is_untried(candidate.node);
+            }
+            for &&Candidate { node, .. } in &bound_to_go {
+                if self.is_untried(node) && self.may_begin(&[node]) {
+                    match self.attempt(&[node]) {
+                        Some(trial) => self.keep(trial, &[node]),
+                        None => self.board.shut[node] = false,
+                    }
                 }
             }
-            self.shut(survey.unsettled.iter().copied(), true);
+            let was_shut = self.board.shut.clone();
+            survey.unsettled.iter().for_each(|&host| self.board.shut[host] = true);
             self.one_by_one();
             self.merge();
-            self.shut(survey.unsettled.iter().copied(), false);
+            self.board.shut = was_shut;
         }
         for &host in self.candidates.keys() {
             self.outlook.stays.entry(host).or_insert(Stay::Later);
@@ -82,8 +92,18 @@ impl<'p> Search<'p> {
         (self.outlook, self.moves_twice)
     }
 
-    fn shut(&mut self, hosts: impl Iterator<Item = HostId>, shut: bool) {
-        hosts.for_each(|host| self.board.shut[host] = shut);
+    /// Later moves have the room under the limits that the due ones will have freed.
+    fn await_due_moves(&mut self) {
+        self.outlook.moves.iter().for_each(|each| self.board.release(&each.sources));
+        self.outlook.stays.retain(|_, stay| !matches!(stay, Stay::Limit { .. }));
+    }
+
+    /// An empty node that has taken in pods must be worth their eviction.
+    fn motive(&self, host: HostId) -> Motive {
+        match self.candidates[&host].motive {
+            Motive::Empty if self.has_guests(host) => Motive::Underutilized,
+            motive => motive,
+        }
     }
 
     fn pool(&self, host: HostId) -> &'p str {
@@ -109,7 +129,7 @@ impl<'p> Search<'p> {
 
     fn may_begin(&self, sources: &[HostId]) -> bool {
         let Some(terms) = self.terms(sources[0]).filter(|_| self.board.work < MOST_WORK) else { return false };
-        let allowance = terms.allowance(self.candidates[&sources[0]].motive);
+        let allowance = terms.allowance(self.motive(sources[0]));
         if !self.due {
             return sources.len() <= allowance.max(1);
         }
@@ -146,7 +166,7 @@ impl<'p> Search<'p> {
         let terms = self.terms(sources[0])?;
         let proposal = Proposal {
             sources,
-            motive: self.candidates[&sources[0]].motive,
+            motive: self.motive(sources[0]),
             terms,
             tariff: self.tariff,
             spot_to_spot: self.survey.spot_to_spot,
@@ -164,13 +184,16 @@ impl<'p> Search<'p> {
     fn keep(&mut self, trial: Trial, sources: &[HostId]) {
         self.moves_twice |= sources.iter().any(|&host| self.has_guests(host) && !self.board.is_shunned(host));
         *self.going.entry(self.pool(sources[0])).or_default() += if self.due { self.demand(sources) } else { 0 };
-        let mut made = self.board.keep(trial, sources, self.candidates[&sources[0]].motive, self.due);
+        let mut made = self.board.keep(trial, sources, self.motive(sources[0]), self.due);
         for launch in &mut made.launches {
             let number = self.names.entry(launch.pool.clone()).or_default();
             *number += 1;
             launch.name = format!("{}-r{number}", launch.pool).into();
         }
         self.outlook.moves.push(made);
+        if !self.due {
+            self.board.release(sources);
+        }
         for host in sources {
             self.candidates.remove(host);
             self.outlook.stays.remove(host);

@@ -54,11 +54,14 @@ impl Board<'_> {
         movers.iter_mut().for_each(|mover| mover.wish = self.wishes_met(*mover));
         let was_shut: Vec<bool> = sources.iter().map(|&host| std::mem::replace(&mut self.shut[host], true)).collect();
         let headroom = self.fleet.headroom.clone();
-        for &host in sources.iter().filter(|_| proposal.motive.is_rotation()) {
-            // A pool at its limit must still be able to rotate, so the old node counts as gone.
-            let (pools, node) = (&self.lifted.snapshot.pools, &self.lifted.snapshot.nodes[host]);
-            let pool = pools.iter().position(|pool| Some(&pool.name) == node.pool.as_ref());
-            self.fleet.headroom.release(pool, &node.usage);
+        // A pool at its limit must still rotate, unless pods that the limit keeps waiting would take the new node.
+        let is_coveted = |&host: &HostId| {
+            self.homeless.iter().any(|&class| {
+                self.fleet.problem.admits(self.fleet.hosts[host].site, class) && self.fleet.problem.can_buy_for(class)
+            })
+        };
+        if proposal.motive.is_rotation() && !self.fleet.headroom.is_unlimited() && !sources.iter().any(is_coveted) {
+            self.release(sources);
         }
         let outcome = self.empty(proposal, &movers);
         if outcome.is_err() {
@@ -72,6 +75,15 @@ impl Board<'_> {
         }
         sources.iter().zip(was_shut).for_each(|(&host, was_shut)| self.shut[host] = was_shut);
         outcome
+    }
+
+    /// Stops counting the nodes against the limits.
+    pub fn release(&mut self, hosts: &[HostId]) {
+        let snapshot = &self.lifted.snapshot;
+        for node in hosts.iter().map(|&host| &snapshot.nodes[host]) {
+            let pool = snapshot.pools.iter().position(|pool| Some(&pool.name) == node.pool.as_ref());
+            self.fleet.headroom.release(pool, &node.usage);
+        }
     }
 
     pub fn abandon(&mut self, trial: Trial) {
@@ -235,9 +247,8 @@ impl Board<'_> {
             }
             latitude.types = Some(SPOT_TYPES).filter(|_| from_spot && proposal.sources.len() == 1);
             let launch = Launch { pods, ..fleet.launch(host, bought, latitude, proposal.aliases) };
-            let machines = || std::iter::once(&launch.choice).chain(&launch.alternatives);
-            let types = machines().map(|machine| &machine.instance_type.name).collect::<BTreeSet<_>>().len();
-            let to_spot = from_spot && machines().any(|machine| *machine.offering().capacity_type == *SPOT);
+            let types = launch.machines().map(|machine| &machine.instance_type.name).collect::<BTreeSet<_>>().len();
+            let to_spot = from_spot && launch.machines().any(|machine| *machine.offering().capacity_type == *SPOT);
             let too_narrow = launch.min_values_relaxed && snapshot.policy.min_values == MinValuesPolicy::Strict;
             if to_spot && !proposal.spot_to_spot {
                 return Err(Stay::SpotGate { saving });

@@ -122,8 +122,10 @@ impl<'p> Wave<'p> {
         let mut wave = Self { board, members, need, counted, watched, evictions: 0 };
         for alike in strays.chunk_by(|a, b| a == b) {
             // A pod that has no place cannot lose one.
-            let places = wave.places(alike[0]);
-            alike.iter().take(MOST_EVICTIONS.min(places as usize)).for_each(|&class| wave.add(class, true, places));
+            let (places, pods) = (wave.places(alike[0]), &wave.board.fleet.problem.cohort_of(alike[0]).pods);
+            // Any other pod may wait for ever, for a rule that only its scheduler knows, and so holds up nothing.
+            let moving = pods.iter().any(|pod| wave.board.lifted.in_flight.contains(pod));
+            alike.iter().take(MOST_EVICTIONS.min(places as usize)).for_each(|&class| wave.add(class, moving, places));
         }
         wave
     }

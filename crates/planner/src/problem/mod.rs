@@ -139,6 +139,13 @@ impl<'a> Problem<'a> {
         self.domain(group.key, group.scope().map(|scope| self.groups.scopes[scope].filter), site, host)
     }
 
+    /// Whether some machine would hold a pod of the class, limits aside.
+    pub fn can_buy_for(&self, class: ClassId) -> bool {
+        let holds =
+            |lane: &Lane| self.admits(lane.site, class) && lane.offers.frontier_holds(&self.classes[class].need);
+        self.lanes.iter().any(holds)
+    }
+
     pub fn priority(&self, class: ClassId) -> i32 {
         self.cohort_of(class).sample.spec.priority
     }

@@ -1,0 +1,104 @@
+//! Ending a move: deleting its drained nodes, or undoing its marks.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use serde_json::json;
+use tenon_api::conditions::{DISRUPTION_REASON, INITIALIZED};
+use tenon_api::{Conditioned, NodeClaim, keys};
+use tenon_model::Text;
+
+use super::ongoing::{Phase, serving};
+use super::{a_few_at_once, report};
+use crate::context::Context;
+use crate::error::Result;
+use crate::objects::{is_deleted, taints_when_disrupted};
+
+/// A move whose writes fail stays, and is ended again. Its replacements open once no source waits for them.
+pub(super) async fn end(context: &Context, id: u64) {
+    let (drained, reason, sources, unborn) = {
+        let state = &context.state();
+        let Some(each) = state.disruptions.moves.get(&id) else { return };
+        let live = |name: &Text| state.index.claim(name).filter(|claim| !is_deleted(&***claim)).cloned();
+        let replacements = each.replacements.iter().filter_map(|(name, _)| live(name));
+        // One that is not in the cluster yet cannot be deleted, and goes as any empty node does.
+        let unborn = replacements.filter(|claim| !claim.is_true(INITIALIZED) && claim.metadata.uid.is_some());
+        let sources: Vec<Arc<NodeClaim>> = each.sources.iter().filter_map(live).collect();
+        (each.phase == Phase::Drained, each.motive.reason().to_lowercase(), sources, unborn.collect::<Vec<_>>())
+    };
+    let writes = async {
+        for claim in unborn.iter().filter(|_| !drained) {
+            context.delete_claim(claim, "move_stopped").await?;
+        }
+        for claim in &sources {
+            if drained {
+                context.delete_claim(claim, &reason).await?
+            } else {
+                unmark(context, &claim.name_any()).await?
+            }
+        }
+        Result::Ok(())
+    };
+    let (outcome, state): (Result<()>, _) = (writes.await, &mut *context.state());
+    match outcome {
+        Ok(()) => {
+            let Some(each) = state.disruptions.moves.remove(&id) else { return };
+            if let Phase::Stopped(stop) = &each.phase {
+                each.sources.iter().for_each(|claim| state.disruptions.setbacks.rest(claim));
+                if stop.failed_to_join {
+                    state.disruptions.setbacks.halt(&state.index, &each.pool, stop.why.clone());
+                }
+                // The room of its nodes is to be had again.
+                state.replan();
+            }
+            report::ended(context, state, &each, &sources);
+            state.alarms.disruption.notify_one();
+            state.alarms.steer.notify_one();
+        }
+        Err(error) if error.is_stale() => {}
+        Err(error) => tracing::error!(%error, "could not end a move, and will try again"),
+    }
+}
+
+/// Undoes the marks that belong to no move, which a failure or a crash has left.
+pub(super) async fn undo_stray_marks(context: &Context) {
+    let stray: Vec<String> = {
+        let state = &context.state();
+        let own: HashSet<&str> =
+            state.disruptions.moves.values().flat_map(|each| &each.sources).map(|name| &**name).collect();
+        let is_stray = |name: &String| {
+            let marked = serving(state, name).is_some_and(|(claim, node)| {
+                node.has_taint(keys::DISRUPTED_TAINT) || claim.condition(DISRUPTION_REASON).is_some()
+            });
+            marked && !own.contains(&**name)
+        };
+        state.index.claims().map(|claim| claim.name_any()).filter(is_stray).collect()
+    };
+    for outcome in a_few_at_once(stray.iter().map(|claim| unmark(context, claim)).collect()).await {
+        match outcome {
+            Ok(()) => drop(context.state().replan()),
+            Err(error) => {
+                tracing::warn!(%error, "could not undo a move's marks, and will try again");
+                context.alarms.disruption.notify_one();
+            }
+        }
+    }
+}
+
+async fn unmark(context: &Context, claim: &str) -> Result<()> {
+    let found = serving(&context.state(), claim).map(|(claim, node)| (claim.clone(), node.clone()));
+    let Some((claim, node)) = found else { return Ok(()) };
+    if node.has_taint(keys::DISRUPTED_TAINT) {
+        context.patch(&*node, json!({"spec": {"taints": taints_when_disrupted(&node, false)}})).await?;
+    }
+    let now = context.clock.now();
+    context.edit_status(&*claim, |claim| _ = claim.clear_condition(DISRUPTION_REASON, now)).await
+}
+
+/// At shutdown: leaves no node marked or shunned.
+pub(crate) async fn let_go(context: &Context) {
+    context.state().disruptions.moves.clear();
+    undo_stray_marks(context).await;
+    super::shun::lift_all(context).await;
+}
