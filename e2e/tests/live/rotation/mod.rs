@@ -1,6 +1,7 @@
 //! Nodes that must go whatever that costs: drifted, expired, unhealthy or deleted.
 
 mod draining;
+mod drift;
 mod forced;
 
 use anyhow::Result;
