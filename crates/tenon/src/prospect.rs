@@ -7,7 +7,7 @@ use tenon_api::conditions::DRIFTED;
 use tenon_controller::index::{Activity, Hindrance, Surveyed};
 use tenon_model::disruption::{Motive, Move, Outlook, Stay, Survey};
 use tenon_model::labels::NODE_POOL;
-use tenon_model::{NodeState, Snapshot, Target, Text};
+use tenon_model::{Node, NodeState, Snapshot, Target, Text};
 
 use crate::output::counted;
 use crate::policy::{OVERLAY_GATE, SPOT_TO_SPOT_GATE};
@@ -75,6 +75,10 @@ impl World {
         }
         let Surveyed { survey, kept, .. } = self.survey(decision);
         let outlook = checked_outlook(snapshot, &survey)?;
+        let leaving = kept.values().filter(|hindrance| **hindrance == Hindrance::Leaving).count();
+        if leaving > 0 {
+            self.notes.push(format!("Nodes that are already being removed are not counted in the fleet ({leaving})."));
+        }
         self.notes.extend(spot_gate_note(&outlook));
         let ungated = decision.ungated.as_ref().map(|snapshot| tenon_planner::outlook(snapshot, &survey));
         if let Some(other) = ungated.filter(|other| other.saving() != outlook.saving()) {
@@ -168,17 +172,7 @@ pub struct Keeper {
 
 impl From<&Stay> for Keeper {
     fn from(stay: &Stay) -> Self {
-        let rule = match stay {
-            Stay::NoPlace { .. } => "no-place",
-            Stay::Limit { .. } => "limits",
-            Stay::NoSaving { .. } => "no-saving",
-            Stay::NotWorth { .. } => "not-worth",
-            Stay::Unbalanced { .. } => "balanced",
-            Stay::SpotGate { .. } => "spot-gate",
-            Stay::SpotTypes { .. } => "spot-types",
-            Stay::Later => "later",
-        };
-        Self { rule, reason: stay.to_string() }
+        Self { rule: stay.rule(), reason: stay.to_string() }
     }
 }
 
@@ -188,10 +182,15 @@ impl Prospect {
         hindered.or_else(|| self.outlook.stays.get(&node).map(Keeper::from))
     }
 
-    /// The nodes of pools that neither are going nor will.
+    /// Each node with its index, but for those that are being deleted or that a move under way is emptying.
+    pub fn serving<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = (usize, &'a Node)> {
+        let nodes = snapshot.nodes.iter().map(|node| &**node).enumerate();
+        nodes.filter(|(at, node)| node.state != NodeState::Leaving && self.kept.get(at) != Some(&Hindrance::Leaving))
+    }
+
+    /// The nodes with claims that neither are going nor will.
     pub fn keepers<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = (&'a Text, Keeper)> {
-        let nodes = snapshot.nodes.iter().enumerate().filter(|(_, node)| node.state != NodeState::Leaving);
-        nodes.filter_map(|(index, node)| Some((&node.name, self.keeper(index)?)))
+        self.serving(snapshot).filter_map(|(at, node)| Some((&node.name, self.keeper(at)?)))
     }
 
     pub fn moves(&self) -> impl Iterator<Item = (&Move, Start)> + Clone {

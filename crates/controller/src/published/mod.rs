@@ -6,6 +6,7 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -34,6 +35,8 @@ pub struct Lessons {
     pub backoffs: Vec<Backoff>,
     /// The latest few, oldest first.
     pub failures: Vec<LaunchFailure>,
+    /// The pools of which only empty nodes may go, each with a clause that says why. A restart lifts every pause.
+    pub paused: BTreeMap<Text, Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

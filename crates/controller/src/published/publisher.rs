@@ -112,6 +112,7 @@ impl Publisher {
             sizes: state.index.sizes().cloned().collect(),
             backoffs: state.index.backoffs().iter().take(MOST_BACKOFFS).cloned().collect(),
             failures: state.failures.iter().cloned().collect(),
+            paused: state.disruptions.setbacks.halted().into_iter().collect(),
         }
     }
 

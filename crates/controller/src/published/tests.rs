@@ -45,7 +45,11 @@ fn published(catalog: Catalog) -> Published {
             overlays: false,
             spot_to_spot: true,
         },
-        lessons: Lessons { sold_out: vec![sold_out()], ..Lessons::default() },
+        lessons: Lessons {
+            sold_out: vec![sold_out()],
+            paused: [("web".into(), "a replacement never joined".into())].into(),
+            ..Lessons::default()
+        },
     }
 }
 

@@ -105,6 +105,7 @@ fn leaders_world(args: &SetupArgs, mut published: Published, now: Timestamp) -> 
         sample: leader.sample,
         sold_out: paused.map(|pause| (pause.offering, pause.until)).collect(),
         failures: lessons.failures,
+        paused: lessons.paused,
         is_cluster: true,
         ..World::new(index, &setup, now, notes)
     })

@@ -3,17 +3,21 @@
 use tenon_model::disruption::Move;
 use tenon_model::{Plan, Snapshot};
 
-#[derive(Clone, Copy)]
+use crate::prospect::Prospect;
+
+#[derive(Clone, Copy, Default)]
 pub struct Fleet {
     pub nodes: usize,
     pub hourly_cost: f64,
 }
 
 impl Fleet {
-    /// Without the nodes that are being deleted.
-    pub fn now(snapshot: &Snapshot) -> Self {
-        let usage = snapshot.usage(None);
-        Self { nodes: usize::try_from(usage.nodes).unwrap_or(usize::MAX), hourly_cost: usage.hourly_cost }
+    pub fn now(snapshot: &Snapshot, prospect: &Prospect) -> Self {
+        let pooled = prospect.serving(snapshot).filter(|(_, node)| node.pool.is_some());
+        pooled.fold(Self::default(), |fleet, (_, node)| Self {
+            nodes: fleet.nodes + 1,
+            hourly_cost: fleet.hourly_cost + node.usage.hourly_cost,
+        })
     }
 
     pub fn with(self, plan: &Plan) -> Self {

@@ -112,7 +112,7 @@ fn changes(Report { snapshot, plan, prospect, is_cluster, .. }: &Report) -> Opti
         hourly_cost: rounded(hourly_cost, 9),
         monthly_cost: rounded(monthly(hourly_cost), 2),
     };
-    let now = Fleet::now(snapshot);
+    let now = Fleet::now(snapshot, prospect);
     let made = prospect.moves().filter(|(_, start)| *start != Start::Observed).map(|(each, _)| each);
     let stays = prospect.keepers(snapshot).map(|(node, Keeper { rule, reason })| Staying { node, rule, reason });
     (*is_cluster || now.nodes > 0).then(|| Changes {

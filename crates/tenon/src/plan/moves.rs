@@ -79,7 +79,7 @@ fn groups(out: &mut dyn Write, moves: &[(&Move, Start)], snapshot: &Snapshot) ->
 
 /// How many moves there are, what keeps the other nodes, and the cost now and after.
 pub fn summary(out: &mut dyn Write, Report { snapshot, plan, prospect, .. }: &Report) -> io::Result<()> {
-    let (moves, now) = (Vec::from_iter(prospect.moves()), Fleet::now(snapshot));
+    let (moves, now) = (Vec::from_iter(prospect.moves()), Fleet::now(snapshot, prospect));
     if now.nodes == 0 {
         return Ok(());
     }

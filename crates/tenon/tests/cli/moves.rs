@@ -54,6 +54,15 @@ fn a_node_that_a_pending_pod_needs_stays() {
 }
 
 #[test]
+fn the_source_of_a_move_under_way_neither_stays_nor_counts() {
+    let taints = json!([{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]);
+    let plan =
+        on_demand().node("a", "large", &[1]).node("b", "small", &[2]).set("a", "spec.taints", taints).json("plan");
+    assert_eq!(each(&plan["stays"], "node"), ["b"]);
+    assert_eq!(plan["fleet"]["now"]["hourlyCost"], 0.1);
+}
+
+#[test]
 fn many_moves_fit_on_a_screen() {
     let fleet = (0..200).fold(on_demand(), |fleet, index| fleet.node(&format!("n{index}"), "small", &[]));
     let table = fleet.set("main", "spec.disruption.budgets", json!([{"nodes": "1"}])).run("plan").stdout;
