@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use tenon_model::labels::{INITIALIZED, REGISTERED};
-use tenon_model::{Choice, Launch, MinValuesPolicy, Node, NodeState, Pod, Pool, Snapshot, Target};
+use tenon_model::{Launch, MinValuesPolicy, Node, NodeState, Pod, Pool, Snapshot, Target};
 
 use super::stage::{self, Used};
 
@@ -38,10 +38,6 @@ pub fn tenants<'a>(count: usize, placed: impl Iterator<Item = (&'a Pod, Target)>
         }
     }
     tenants
-}
-
-pub fn machines(launch: &Launch) -> impl Iterator<Item = &Choice> {
-    std::iter::once(&launch.choice).chain(&launch.alternatives)
 }
 
 fn node(pool: &Pool, launch: &Launch) -> Node {
@@ -96,7 +92,7 @@ fn machines_will_do(snapshot: &Snapshot, pool: &Pool, launch: &Launch, pods: &[&
 
     // DaemonSets rarely differ between machines, so their sum is kept until they do.
     let (mut daemons, mut total) = (None, Used::default());
-    for machine in machines(launch) {
+    for machine in launch.machines() {
         let (instance_type, offering) = (&machine.instance_type, machine.offering());
         let name = || format!("{} {} in {}", offering.capacity_type, instance_type.name, offering.zone);
         if !offering.available || !pool.allows(&pool.requirements, instance_type, offering) {
@@ -131,7 +127,7 @@ fn machines_will_do(snapshot: &Snapshot, pool: &Pool, launch: &Launch, pods: &[&
 
 fn spans_min_values(pool: &Pool, launch: &Launch) -> Result<(), String> {
     for wanted in &pool.min_values {
-        let types = machines(launch).map(|machine| &machine.instance_type);
+        let types = launch.machines().map(|machine| &machine.instance_type);
         let values =
             types.flat_map(|each| each.offerings.iter().filter_map(|offering| pool.label(each, offering, &wanted.key)));
         let found = values.collect::<FxHashSet<_>>().len();

@@ -15,7 +15,7 @@ const SPOT_TYPES: usize = 15;
 /// Every way in which a due move breaks a rule, with that move's index. A launch at fault is one of the move's own.
 ///
 /// Pods that are pending, in flight or about to leave a source count as absent, and a spread or affinity that would
-/// count one of them is not judged.
+/// count one of them is not judged. A source stays a domain of every spread, even of one that honours its taint.
 pub fn check_moves(snapshot: &Snapshot, survey: &Survey, outlook: &Outlook) -> Vec<(usize, Violation)> {
     let due: Vec<_> = outlook.moves.iter().enumerate().filter(|(_, each)| each.due).collect();
     if due.is_empty() {
@@ -204,7 +204,7 @@ fn keeps_spot_rules(survey: &Survey, each: &Move, nodes: &[&Node]) -> Result<(),
         return Ok(());
     }
     for launch in &each.launches {
-        let spot = launches::machines(launch).filter(|machine| *machine.offering().capacity_type == *SPOT);
+        let spot = launch.machines().filter(|machine| *machine.offering().capacity_type == *SPOT);
         let types = spot.map(|machine| &machine.instance_type.name).collect::<FxHashSet<_>>().len();
         if types > 0 && !survey.spot_to_spot {
             return Err(format!("{} replaces spot by spot without the gate SpotToSpotConsolidation", launch.name));

@@ -3,8 +3,6 @@
 use rustc_hash::FxHashMap;
 use tenon_model::{Excess, Launch, Limits, Node, Snapshot, Usage};
 
-use super::launches::machines;
-
 /// What some launches add under one set of limits: a pool's, or with `None` those over all pools.
 pub struct Draw<'a> {
     scope: Option<&'a str>,
@@ -30,11 +28,10 @@ impl<'a> Tally<'a> {
             let within = |pool: &str| scope.is_none_or(|scope| scope == pool);
             let mut more = Usage::default();
             launches.iter().filter(|launch| within(&launch.pool)).for_each(|launch| more.add(&worst(launch)));
-            for node in replaced.iter().filter(|node| node.pool.as_deref().is_some_and(within)) {
-                more.capacity.deduct(&node.usage.capacity);
-                more.nodes = more.nodes.saturating_sub(node.usage.nodes);
-                more.hourly_cost = (more.hourly_cost - node.usage.hourly_cost).max(0.0);
-            }
+            let replaced = replaced.iter().filter(|node| node.pool.as_deref().is_some_and(within));
+            replaced.for_each(|node| more.deduct(&node.usage));
+            // What is left of the share is not another move's to use.
+            more.hourly_cost = more.hourly_cost.max(0.0);
             Draw { scope, limits, more }
         };
         scopes.filter(|(_, limits)| !limits.is_empty()).map(draw).collect()
@@ -56,6 +53,6 @@ impl<'a> Tally<'a> {
 /// The most of everything that any of its machines would use.
 pub fn worst(launch: &Launch) -> Usage {
     let mut worst = Usage::default();
-    machines(launch).for_each(|machine| worst.raise_to(&machine.instance_type.usage(machine.offering())));
+    launch.machines().for_each(|machine| worst.raise_to(&machine.instance_type.usage(machine.offering())));
     worst
 }

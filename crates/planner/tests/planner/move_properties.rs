@@ -4,7 +4,7 @@ use tenon_planner::outlook;
 
 use crate::random::{Dice, for_each_seed};
 use crate::running::*;
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, Totals};
 
 #[test]
 fn every_outlook_passes_the_checker_and_replays() {
@@ -21,7 +21,7 @@ fn every_outlook_passes_the_checker_and_replays() {
 fn whatever_the_scheduler_does_no_pod_is_stranded_no_budget_is_passed_and_the_fleet_goes_still() {
     let mut runs = Vec::new();
     for_each_seed(150, |seed| Simulation::new(seed).run().map(|totals| runs.push(totals)));
-    let sum = |count: fn(&crate::simulation::Totals) -> usize| runs.iter().map(count).sum::<usize>();
+    let sum = |count: fn(&Totals) -> usize| runs.iter().map(count).sum::<usize>();
     let (finished, stopped) = (sum(|run| run.finished), sum(|run| run.stopped));
     let (launched, evicted, overlaps) =
         (sum(|run| run.launched), sum(|run| run.evicted), sum(|run| usize::from(run.most_at_once > 1)));

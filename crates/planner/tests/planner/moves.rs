@@ -217,3 +217,21 @@ fn of_two_equal_nodes_the_one_whose_pod_has_not_been_moved_goes() {
         assert_eq!(moves(&outlook), [expected]);
     }
 }
+
+#[test]
+fn a_move_waits_for_its_replacement_opens_it_and_evicts_unless_its_room_is_taken() {
+    let mut snapshot = oversized();
+    let launch = outlook(&snapshot).moves.remove(0).launches.remove(0);
+    let (new, web) = (buy(&mut snapshot, &launch, &launch.choice), launch.pods[0].clone());
+    [0, new].into_iter().for_each(|node| edit(&mut snapshot, node).state = NodeState::Closed);
+    let step = |snapshot: &Snapshot, ready| {
+        let (sources, replacements) = (vec![(0, vec![0])], vec![(new, launch.pods.clone())]);
+        let moves = vec![Underway { sources, replacements, ready, ..Underway::default() }];
+        tenon_planner::steps(snapshot, &Progress { moves, in_flight: Vec::new() }, &[].into()).remove(0)
+    };
+    assert_eq!([false, true].map(|ready| step(&snapshot, ready)), [Step::Wait, Step::Open(new)]);
+    edit(&mut snapshot, new).state = NodeState::Open;
+    assert_eq!(step(&snapshot, true), Step::Evict(vec![Hop { pod: web.clone(), from: 0, to: Target::Node(new) }]));
+    edit(&mut snapshot, new).pods = app("other", "cpu=1");
+    assert_eq!(step(&snapshot, true), Step::Stop(web));
+}

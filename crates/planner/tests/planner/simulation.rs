@@ -148,10 +148,9 @@ impl Simulation {
 
     fn begin_due_moves(&mut self) -> Result<(), String> {
         let survey = self.survey();
-        let (due, later): (Vec<_>, Vec<_>) =
-            checked_outlook(&self.snapshot, &survey)?.moves.into_iter().partition(|each| each.due);
-        self.shunned = later.into_iter().flat_map(|each| each.sources).collect();
-        for Move { motive, sources, launches, .. } in due {
+        let Outlook { moves, shunned, .. } = checked_outlook(&self.snapshot, &survey)?;
+        self.shunned = shunned;
+        for Move { motive, sources, launches, .. } in moves.into_iter().filter(|each| each.due) {
             sources.iter().for_each(|&node| self.set_disrupted(node, true));
             let replacements = launches.iter().map(|launch| (self.launch(launch), launch.pods.clone())).collect();
             let pool = self.snapshot.nodes[sources[0]].pool.clone().unwrap();
