@@ -40,8 +40,7 @@ impl Beginner {
             return;
         }
         still_allowed(&context.state(), view, &mut moves);
-        let marks = moves.into_iter().map(async |each| (each, mark(context, view, each).await)).collect();
-        let marks = a_few_at_once(marks).await;
+        let marks = a_few_at_once(moves.iter().map(|each| mark(context, view, each)).collect()).await;
         // A plan that is being made has counted on what the limits have left.
         let state = &mut *loop {
             match context.state() {
@@ -51,7 +50,7 @@ impl Beginner {
             tokio::time::sleep(PLAN_POLL).await;
         };
         let mut limits = LimitsLeft::default();
-        for (each, marked) in marks {
+        for (each, marked) in moves.into_iter().zip(marks) {
             match marked {
                 Ok(true) if limits.take(state, view, each) => self.launch(context, state, view, each),
                 Err(error) if !error.is_stale() => {

@@ -48,5 +48,5 @@ impl Disruptions {
 }
 
 async fn a_few_at_once<T>(writes: Vec<impl Future<Output = T>>) -> Vec<T> {
-    stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect().await
+    stream::iter(writes).buffered(WRITES_AT_ONCE).collect().await
 }

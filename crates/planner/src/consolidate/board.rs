@@ -16,6 +16,7 @@ use crate::spare;
 
 /// On a large cluster kube-scheduler too scores only the first nodes that would do, starting where it last stopped.
 const MOST_SCORED: usize = 24;
+const LARGE: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Resident {
@@ -175,7 +176,7 @@ impl<'p> Board<'p> {
                     best = Some((host, score));
                 }
                 scored += 1;
-                if scored == MOST_SCORED {
+                if scored == MOST_SCORED && tier.len() > LARGE {
                     self.cursor += seen;
                     break;
                 }
