@@ -44,6 +44,8 @@ pub struct Survey {
     pub shunned: BTreeSet<usize>,
     /// The feature gate `SpotToSpotConsolidation`.
     pub spot_to_spot: bool,
+    /// A node that stays is priced by real machines. Otherwise a bound will do, which gives the same moves sooner.
+    pub exact: bool,
     pub progress: Progress,
 }
 

@@ -59,7 +59,9 @@ impl World {
             spot_to_spot: self.spot_to_spot,
             ..Activity::default()
         };
-        self.index.survey(snapshot, claims, &activity, self.now)
+        let mut surveyed = self.index.survey(snapshot, claims, &activity, self.now);
+        surveyed.survey.exact = true;
+        surveyed
     }
 
     /// Searches for moves, and notes what the answer rests on.

@@ -44,6 +44,8 @@ pub struct Board<'p> {
     pub strays: Vec<ClassId>,
     /// The classes of those for which no place was found.
     pub homeless: BTreeSet<ClassId>,
+    /// Nodes that are counted on by a pod without a node, or by a move that has begun. They cannot go yet.
+    pub awaited: BTreeSet<HostId>,
     /// The nodes that take pods: those that the scheduler tries first, then those that it shuns.
     tiers: [Vec<HostId>; 2],
     /// By node: it takes no pods for now.
@@ -91,6 +93,7 @@ impl<'p> Board<'p> {
             immovable: blocked.filter_map(|(pod, (_, origin))| Some((origin.as_ref()?.0, pod))).collect(),
             strays: Vec::new(),
             homeless: BTreeSet::new(),
+            awaited: BTreeSet::new(),
             tiers: [first, last],
             shut: vec![false; nodes.len()],
             shunned: shunned.clone(),
@@ -128,7 +131,10 @@ impl<'p> Board<'p> {
         for class in self.strays.clone() {
             let place = if self.homeless.contains(&class) { None } else { self.favourite(class) };
             match place {
-                Some(host) => self.fleet.put(class, host, 1),
+                Some(host) => {
+                    self.fleet.put(class, host, 1);
+                    self.awaited.insert(host);
+                }
                 None => drop(self.homeless.insert(class)),
             }
         }

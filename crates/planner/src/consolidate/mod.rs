@@ -24,10 +24,6 @@ use self::price::Tariff;
 use self::search::Search;
 use crate::problem::Problem;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// The moves that lead to the cheapest fleet that is worth its evictions.
 pub fn outlook(snapshot: &Snapshot, survey: &Survey) -> Outlook {
     if survey.candidates.is_empty() {

@@ -9,9 +9,19 @@ use crate::fleet::{Fleet, HostId};
 use crate::pack;
 use crate::problem::Problem;
 
+/// A move must save this share of its pods' tolls. While pods keep coming to a pool, spare room may soon be used for free.
+const TOLL_SHARE: f64 = 0.5;
+const TOLL_SHARE_WHILE_BUSY: f64 = 1.5;
+/// And this share of its nodes' price, which pays for the time in which old and new nodes both run.
+const OVERLAP: f64 = 0.03;
+/// Once the pool is calm, a saving of this share is enough whatever the tolls, so a node that is not needed goes.
+const PLAIN_GAIN: f64 = 0.9;
+/// How much a pod's own size counts in its toll, against that of the pool's average pod.
+const OWN_SIZE: f64 = 0.3;
 /// The least that Karpenter's policy `Balanced` accepts.
 const BALANCED_SCORE: f64 = 0.5;
-/// A pod's toll grows with each time that it has been moved, up to this many.
+/// A pod's toll grows by this share with each time that it has been moved, up to so many times.
+const TOLL_PER_MOVE: f64 = 0.5;
 const MOST_MOVES_COUNTED: u32 = 4;
 
 pub struct Tariff<'p> {
@@ -20,14 +30,6 @@ pub struct Tariff<'p> {
     worths: Vec<f64>,
     /// By pool: what its nodes cost, and what its average movable pod is worth.
     pools: FxHashMap<&'p str, (f64, f64)>,
-    pub calm: f64,
-    pub busy: f64,
-    pub margin: f64,
-    pub own: f64,
-    pub again: f64,
-    pub theta: f64,
-    pub effort: f64,
-    pub power: f64,
 }
 
 impl<'p> Tariff<'p> {
@@ -49,20 +51,7 @@ impl<'p> Tariff<'p> {
             }
         }
         let pools = sums.into_iter().map(|(pool, [cost, worth, pods])| (pool, (cost, worth / pods.max(1.0))));
-        let k = super::knob;
-        Self {
-            lifted,
-            worths,
-            pools: pools.collect(),
-            calm: k("CALM", 0.3),
-            busy: k("BUSY", 0.8),
-            margin: k("MARGIN", 0.03),
-            own: k("OWN", 0.3),
-            again: k("AGAIN", 0.5),
-            theta: k("THETA", 0.5),
-            effort: k("EFFORT", 0.1),
-            power: k("POWER", 1.0),
-        }
+        Self { lifted, worths, pools: pools.collect() }
     }
 
     pub fn price(&self, hosts: &[HostId]) -> f64 {
@@ -82,13 +71,18 @@ impl<'p> Tariff<'p> {
     pub fn toll(&self, mover: &Resident) -> f64 {
         let Some((home, weight)) = &self.lifted.origins[mover.pod] else { return 0.0 };
         let moves = (weight.moves + u32::from(*home != mover.host)).min(MOST_MOVES_COUNTED);
-        let size = self.worths[mover.class].powf(self.own) * self.pool(*home).1.powf(1.0 - self.own);
-        weight.cost * (1.0 + self.again * f64::from(moves)) * size
+        let size = self.worths[mover.class].powf(OWN_SIZE) * self.pool(*home).1.powf(1.0 - OWN_SIZE);
+        weight.cost * (1.0 + TOLL_PER_MOVE * f64::from(moves)) * size
     }
 
     /// The least saving for which these nodes are removed.
     pub fn needed(&self, sources: &[HostId], toll: f64, terms: &Terms) -> f64 {
-        toll * if terms.busy { self.busy } else { self.calm } + self.margin * self.price(sources)
+        let price = self.price(sources);
+        if terms.busy {
+            toll * TOLL_SHARE_WHILE_BUSY + price * OVERLAP
+        } else {
+            (toll * TOLL_SHARE + price * OVERLAP).min(price * PLAIN_GAIN)
+        }
     }
 
     /// Refuses a saving that the policy `Balanced` finds too small for the disruption.

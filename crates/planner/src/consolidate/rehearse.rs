@@ -113,6 +113,8 @@ impl Board<'_> {
         for mover in self.movers(sources()) {
             booked.get(self.id(mover.pod)).map_or(&mut unbooked, |&berth| &mut berths[berth].pods).push(mover);
         }
-        self.rehearse(unbooked, berths).map_err(|stuck| stuck.pod)
+        let legs = self.rehearse(unbooked, berths).map_err(|stuck| stuck.pod)?;
+        self.awaited.extend(shifts(&legs).map(|(_, host)| host));
+        Ok(legs)
     }
 }

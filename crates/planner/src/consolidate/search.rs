@@ -14,6 +14,11 @@ use crate::launch::aliases_in_use;
 
 /// A move goes at once if it is nearly as good as the next could be.
 const NEARLY: f64 = 0.9;
+/// The share of its worth at which spare room is counted.
+const ROOM_VALUE: f64 = 0.5;
+const HAIR: f64 = 1e-3;
+/// The share of the packer's usual effort for a move that is due. One that must wait will be planned again.
+const PACKING_EFFORT: f64 = 0.1;
 /// The numbers of nodes that are tried together, and how often a set of nodes may yield nothing.
 const MERGE_SIZES: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 const MERGE_PATIENCE: usize = 3;
@@ -63,7 +68,7 @@ impl<'p> Search<'p> {
         bound_to_go.sort_by(|a, b| a.motive.cmp(&b.motive).then(price(b).total_cmp(&price(a))));
         for due in [true, false] {
             self.due = due;
-            self.board.fleet.effort = if due { self.tariff.effort } else { 0.0 };
+            self.board.fleet.effort = if due { PACKING_EFFORT } else { 0.0 };
             if !due {
                 self.await_due_moves();
             }
@@ -135,7 +140,7 @@ impl<'p> Search<'p> {
         }
         !terms.observe
             && self.going[self.pool(sources[0])] + self.demand(sources) <= allowance
-            && !sources.iter().any(|&host| self.has_guests(host))
+            && !sources.iter().any(|&host| self.has_guests(host) || self.board.awaited.contains(&host))
     }
 
     /// Guests count only if they would still come once the node is shunned.
@@ -151,9 +156,8 @@ impl<'p> Search<'p> {
 
     /// Spare room that a move uses up could have saved another node, so it counts against the saving.
     fn merit(&self, sources: &[HostId], saving: f64, absorbed: f64) -> f64 {
-        let gain = saving - self.tariff.theta * absorbed;
-        gain.max(saving * 1e-3)
-            / (self.toll(sources) + 1e-3 * self.tariff.price(sources) + f64::MIN_POSITIVE).powf(self.tariff.power)
+        let gain = (saving - ROOM_VALUE * absorbed).max(saving * HAIR);
+        gain / (self.toll(sources) + HAIR * self.tariff.price(sources) + f64::MIN_POSITIVE)
     }
 
     /// The merit that the node has if spare room takes all its pods.
@@ -169,7 +173,7 @@ impl<'p> Search<'p> {
             motive: self.motive(sources[0]),
             terms,
             tariff: self.tariff,
-            spot_to_spot: self.survey.spot_to_spot,
+            survey: self.survey,
             aliases: &self.aliases,
             needed: self.tariff.needed(sources, self.toll(sources), terms),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tenon_model::disruption::{Hop, Motive, Move, Stay, Terms};
+use tenon_model::disruption::{Hop, Motive, Move, Stay, Survey, Terms};
 use tenon_model::labels::{CAPACITY_TYPE, SPOT};
 use tenon_model::{Launch, MinValuesPolicy, Target};
 
@@ -28,7 +28,7 @@ pub struct Proposal<'a> {
     pub motive: Motive,
     pub terms: &'a Terms,
     pub tariff: &'a Tariff<'a>,
-    pub spot_to_spot: bool,
+    pub survey: &'a Survey,
     pub aliases: &'a [&'static str],
     /// The least that it must save, unless it is a rotation.
     pub needed: f64,
@@ -152,7 +152,16 @@ impl Board<'_> {
         let (cursor, mut rest) = (self.cursor, movers.to_vec());
         let absorbed = self.sweep(&mut rest, &[]);
         // No machines can cost less than their pods are worth, which settles most trials before any is chosen.
-        let berths = judge(tariff.worth(&rest)).and_then(|()| self.buy_for(&rest));
+        let berths = match judge(tariff.worth(&rest)) {
+            Ok(()) => {
+                self.work += if rest.is_empty() { 0 } else { PACKING_WORK };
+                self.buy_for(&rest)
+            }
+            Err(bound) if proposal.survey.exact && proposal.sources.len() == 1 => {
+                self.buy_for(&rest).and_then(|_| judge(self.spending())).and(Err(bound))
+            }
+            Err(bound) => Err(bound),
+        };
         if rest.is_empty() && berths.is_ok() {
             return Ok(Trial { saving: price, absorbed: tariff.worth(movers), shifts: absorbed, launches: Vec::new() });
         }
@@ -190,7 +199,6 @@ impl Board<'_> {
             return Ok(Vec::new());
         }
         let (problem, fleet) = (self.fleet.problem, &mut self.fleet);
-        self.work += PACKING_WORK;
         let mut classes = BTreeSet::new();
         for mover in movers {
             fleet.take(mover.class, mover.host, 1);
@@ -250,7 +258,7 @@ impl Board<'_> {
             let types = launch.machines().map(|machine| &machine.instance_type.name).collect::<BTreeSet<_>>().len();
             let to_spot = from_spot && launch.machines().any(|machine| *machine.offering().capacity_type == *SPOT);
             let too_narrow = launch.min_values_relaxed && snapshot.policy.min_values == MinValuesPolicy::Strict;
-            if to_spot && !proposal.spot_to_spot {
+            if to_spot && !proposal.survey.spot_to_spot {
                 return Err(Stay::SpotGate { saving });
             } else if to_spot && latitude.types.is_some_and(|wanted| types < wanted) {
                 return Err(Stay::SpotTypes { saving, types, wanted: SPOT_TYPES });
