@@ -75,6 +75,10 @@ fn in_phase(state: &mut State, context: &Context, wanted: impl Fn(&Phase) -> boo
             if next == Phase::Gathering && !each.replacements.is_empty() {
                 state.disruptions.setbacks.acquit(&each.pool);
             }
+            // Before its sources are untainted, which frees their budget for the next move.
+            if let Phase::Stopped(Stop { why, failed_to_join: true }) = &next {
+                state.disruptions.setbacks.halt(&state.index, &each.pool, why.clone());
+            }
             each.enter(next);
         }
     }

@@ -44,11 +44,8 @@ pub(super) async fn end(context: &Context, id: u64) {
     match outcome {
         Ok(()) => {
             let Some(each) = state.disruptions.moves.remove(&id) else { return };
-            if let Phase::Stopped(stop) = &each.phase {
+            if matches!(each.phase, Phase::Stopped(_)) {
                 each.sources.iter().for_each(|claim| state.disruptions.setbacks.rest(claim));
-                if stop.failed_to_join {
-                    state.disruptions.setbacks.halt(&state.index, &each.pool, stop.why.clone());
-                }
                 // The room of its nodes is to be had again.
                 state.replan();
             }

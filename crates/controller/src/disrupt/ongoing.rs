@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use tenon_api::conditions::{DRIFTED, INITIALIZED, LAUNCHED};
+use tenon_api::conditions::{DRIFTED, INITIALIZED, LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, keys, slim};
 use tenon_model::disruption::{Motive, Progress, Terms, Underway};
 use tenon_model::{PodId, Snapshot, Text};
@@ -152,6 +152,8 @@ impl Ongoing {
                 Some(node) if !node.is_ready() => return Err(failure("is not Ready")),
                 Some(node) if node.spec.unschedulable && !node.is_held() => return stop(failure("is cordoned").why),
                 Some(node) => nodes.push(node),
+                // Its own timeout ends this wait, and tells the pool that registration is failing.
+                None if claim.is_true(LAUNCHED) && !claim.is_true(REGISTERED) => {}
                 None if self.since.elapsed() >= patience => return Err(failure("did not become ready in time")),
                 None => {}
             }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_e2e::manifests::Pool;
+use tenon_e2e::manifests::{NodeClass, Pool};
 use tenon_e2e::{Cluster, Object, View};
 
 use super::{DO_NOT_DISRUPT, annotate, app, is_gone};
@@ -103,5 +103,26 @@ async fn an_edit_rotates_every_node_within_budget_and_only_a_grace_period_overri
     assert_eq!(view.claims.ever(is_new), 6, "each node is replaced once");
     assert!(!is_gone(&view, before.node_of("patient")?));
     assert_eq!(view.nodes.ever(|node| node.pool() == "patient" && node.is_leaving()), 0);
+    cluster.finish()
+}
+
+#[tokio::test]
+async fn a_rollout_whose_replacements_do_not_join_halts_and_the_old_nodes_stay() -> Result<()> {
+    let cluster = Cluster::start().await?;
+    let daemon = tenon().start(&cluster).await?;
+    cluster.apply(NodeClass::new("broken").registering_after("1h")).await?;
+    cluster.apply(pool("web", "1")).await?;
+    cluster.apply(app("web", 3)).await?;
+    cluster.until_running(&[("web", 3)]).await?;
+    daemon.kill()?;
+    let daemon = tenon().flag("--registration-timeout=5s").start(&cluster).await?;
+
+    cluster.apply(pool("web", "1").class("broken").label("edition", "2")).await?;
+    let has_halted = |view: &View| view.claims.ever(is_new) > 0 && view.claims.count() == 3 && view.is_settled();
+    cluster.until("the replacement is given up and its source is open again", has_halted).await?;
+    let view = cluster.throughout(A_WHILE * 2, "nothing more is tried", has_halted).await?;
+    assert_eq!((view.nodes.ever(Object::is_deleting), view.pods.ever(Object::is_deleting)), (0, 0));
+    assert_eq!((view.claims.ever(is_new), view.running("web").len()), (1, 3));
+    assert!(daemon.metrics().await?.contains(r#"reason="registration_timeout"} 1"#));
     cluster.finish()
 }
