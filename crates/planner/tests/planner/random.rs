@@ -72,6 +72,10 @@ impl Dice {
     pub fn wasteful_cluster(&mut self) -> Snapshot {
         let mut snapshot = self.cluster();
         let mut queue = std::mem::take(&mut snapshot.pending);
+        // Pods that any node suits compete for the same room, which is what makes a wave risky.
+        for app in &["gnu", "hen", "ibis", "jay"][..self.pick(&[0, 0, 4])] {
+            queue.extend(replicas(app, self.0.usize(2..16), self.size()));
+        }
         self.0.shuffle(&mut queue);
         while !queue.is_empty() {
             snapshot.pending = queue.split_off(queue.len().saturating_sub(self.0.usize(1..16)));
