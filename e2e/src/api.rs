@@ -45,6 +45,11 @@ impl Api {
         self.send(collection_of(object).patch(object.name(), &PatchParams::default(), &Patch::Merge(patch))?).await
     }
 
+    /// `None` removes the annotation.
+    pub async fn annotate(&self, object: &Object, key: &str, value: Option<&str>) -> Result<Object> {
+        self.patch(object, json!({"metadata": {"annotations": {key: value}}})).await
+    }
+
     pub async fn scale(&self, deployment: &Object, replicas: usize) -> Result<Object> {
         self.patch(deployment, json!({"spec": {"replicas": replicas}})).await
     }

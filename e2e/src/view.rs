@@ -122,6 +122,12 @@ impl Collection {
         versions.filter(|object| wanted(object)).map(Object::uid).collect::<BTreeSet<_>>().len()
     }
 
+    /// The resource version at which an object was first like this. One etcd numbers the changes of all kinds.
+    pub fn first_revision(&self, wanted: impl Fn(&Object) -> bool) -> Option<u64> {
+        let first = self.changes.iter().find(|change| wanted(&change.object))?;
+        first.object.text("/metadata/resourceVersion").parse().ok()
+    }
+
     /// How many objects there have been.
     pub fn created(&self) -> usize {
         self.ever(|_| true)
@@ -129,16 +135,20 @@ impl Collection {
 
     /// The most objects that were like this at one time.
     pub fn peak(&self, wanted: impl Fn(&Object) -> bool) -> usize {
+        self.counts(wanted).max().unwrap_or_default()
+    }
+
+    /// How many objects were like this after each change.
+    pub fn counts(&self, wanted: impl Fn(&Object) -> bool) -> impl Iterator<Item = usize> {
         let mut matching = BTreeSet::new();
-        let counts = self.changes.iter().map(|Change { object, gone }| {
+        self.changes.iter().map(move |Change { object, gone }| {
             if !gone && wanted(object) {
                 matching.insert(object.uid());
             } else {
                 matching.remove(object.uid());
             }
             matching.len()
-        });
-        counts.max().unwrap_or_default()
+        })
     }
 
     fn record(&mut self, change: Change) {

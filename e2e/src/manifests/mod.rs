@@ -27,6 +27,13 @@ pub fn overlay(name: &str, spec: Value) -> Value {
     json!({"apiVersion": "karpenter.sh/v1alpha1", "kind": "NodeOverlay", "metadata": {"name": name}, "spec": spec})
 }
 
+/// A PodDisruptionBudget over an app, with terms such as `minAvailable`.
+pub fn pod_budget(app: &str, mut spec: Value) -> Value {
+    spec["selector"] = json!({"matchLabels": {"app": app}});
+    let metadata = json!({"name": app, "namespace": "default"});
+    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec})
+}
+
 /// A requirement, or a mutator's match, on one value.
 pub fn is(key: &str, value: &str) -> Value {
     json!({"key": key, "operator": "In", "values": [value]})

@@ -1,8 +1,8 @@
 //! What Tenon does when the cluster proves a plan wrong.
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use tenon_e2e::manifests::{Pool, Workload};
+use serde_json::json;
+use tenon_e2e::manifests::{Pool, Workload, pod_budget};
 use tenon_e2e::{Cluster, Object, View, eventually};
 
 use crate::{A_WHILE, refusal, tenon};
@@ -92,16 +92,10 @@ async fn nothing_is_bought_for_gated_pods_or_device_claims_and_a_refusal_has_its
     cluster.finish()
 }
 
-fn budget(mut spec: Value) -> Value {
-    spec["selector"] = json!({"matchLabels": {"app": "web"}});
-    let metadata = json!({"name": "web", "namespace": "default"});
-    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata, "spec": spec})
-}
-
 #[tokio::test]
 async fn a_pinned_pod_gets_no_replacement_and_a_slow_drain_gets_just_one() -> Result<()> {
     let cluster = Cluster::start().await?;
-    cluster.apply(budget(json!({"minAvailable": "100%"}))).await?;
+    cluster.apply(pod_budget("web", json!({"minAvailable": "100%"}))).await?;
     let _daemon = tenon().start(&cluster).await?;
     cluster.apply(Pool::new("default").retiring_empty_nodes("100%")).await?;
     cluster.apply(Workload::deployment("web", 1)).await?;
@@ -109,7 +103,7 @@ async fn a_pinned_pod_gets_no_replacement_and_a_slow_drain_gets_just_one() -> Re
     cluster.delete(view.node_of("web")?).await?;
     cluster.throughout(A_WHILE, "nothing is bought", |view| view.claims.created() == 1).await?;
 
-    cluster.apply(budget(json!({"minAvailable": 1}))).await?;
+    cluster.apply(pod_budget("web", json!({"minAvailable": 1}))).await?;
     cluster.until("a replacement has joined", |view| view.nodes.count() == 2).await?;
     let kept = |view: &View| view.claims.created() == 2 && view.nodes.ever(Object::is_leaving) <= 1;
     cluster.throughout(A_WHILE, "the replacement is kept", kept).await?;

@@ -2,10 +2,12 @@
 
 mod aws;
 mod bad_input;
+mod consolidation;
 mod crashes;
 mod crds;
 mod differential;
 mod explaining;
+mod fleets;
 mod harness;
 mod launching;
 mod learning;
@@ -14,6 +16,7 @@ mod marks;
 mod mutators;
 mod operations;
 mod placement;
+mod protections;
 mod retiring;
 mod rotation;
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tenon_e2e::manifests::{Pool, Workload};
+use tenon_e2e::manifests::{Pool, Workload, pod_budget};
 use tenon_e2e::{Cluster, Object, Request, View, eventually};
 
 use crate::{A_WHILE, tenon};
@@ -68,13 +68,7 @@ async fn deleting_a_claim_drains_its_node_by_eviction_and_waits_for_a_disruption
     cluster.apply(Pool::new("default")).await?;
     cluster.apply(Workload::deployment("guarded", 1)).await?;
     cluster.apply(Workload::deployment("free", 1)).await?;
-    let budget = json!({
-        "apiVersion": "policy/v1",
-        "kind": "PodDisruptionBudget",
-        "metadata": {"name": "guarded", "namespace": "default"},
-        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}},
-    });
-    let budget = cluster.apply(budget).await?;
+    let budget = cluster.apply(pod_budget("guarded", json!({"minAvailable": 1}))).await?;
     let before = cluster.until_running(&[("guarded", 1), ("free", 1)]).await?;
     let (node, guarded) = (before.node_of("guarded")?, before.running("guarded")[0]);
     assert_eq!(before.nodes.count(), 1);
