@@ -143,7 +143,8 @@ impl Carrier {
         let outcome = tokio::task::spawn_blocking(decide).await;
         self.rest = began.elapsed() * REST;
         match outcome.unwrap_or_else(|_| (Err("the planner panicked".into()), Vec::new())) {
-            (Ok(()), steps) => {
+            (Ok(()), mut steps) => {
+                ration(&context.state(), &mut steps);
                 let steps = ids.into_iter().zip(steps).map(|(id, step)| take(context, id, step, &claims));
                 futures::future::join_all(steps).await;
             }
@@ -160,6 +161,16 @@ fn checked(snapshot: &Snapshot, steps: &[Step]) -> Result<(), String> {
     let hops = steps.iter().flat_map(|step| if let Step::Evict(hops) = step { &hops[..] } else { &[] });
     let faults = tenon_planner::check_hops(snapshot, &hops.cloned().collect::<Vec<_>>());
     faults.first().map_or(Ok(()), |fault| Err(fault.to_string()))
+}
+
+/// Leaves for a later wave the evictions that PodDisruptionBudgets would refuse beside the others.
+fn ration(state: &State, steps: &mut [Step]) {
+    let mut is_spared = state.index.eviction_ration();
+    for step in steps {
+        if let Step::Evict(hops) = step {
+            hops.retain(|hop| is_spared(&hop.pod));
+        }
+    }
 }
 
 fn stop(context: &Context, id: u64, why: String) {

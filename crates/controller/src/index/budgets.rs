@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::json;
 use tenon_api::slim::{Health, LabelSelector};
 use tenon_model::{Operator, Pod, PodId, Requirement, Requirements};
@@ -17,22 +17,26 @@ use super::{Change, Index, PodRecord};
 /// With more evictions than this still to be confirmed, the API server grants no other.
 const MOST_UNCONFIRMED: usize = 2000;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Budget {
     pub id: PodId,
     /// Its spec can never allow a healthy pod's eviction.
     pub pins: bool,
     /// `None` covers no pod, and an empty selector covers the whole namespace.
     selector: Option<Requirements>,
-    /// Its status is up to date, and has an eviction to spare.
-    allows: bool,
+    /// The evictions that it has to spare: none while its status is out of date.
+    spare: usize,
     /// A running pod that is not Ready may go without using it.
     frees_unready: bool,
 }
 
 impl Budget {
     pub fn refuses(&self, health: Health) -> bool {
-        !(self.allows || health == Health::Unready && self.frees_unready)
+        self.spare == 0 && self.charges(health)
+    }
+
+    fn charges(&self, health: Health) -> bool {
+        health != Health::Unready || !self.frees_unready
     }
 
     fn covers(&self, pod: &Pod) -> bool {
@@ -101,21 +105,22 @@ impl Kind for PodDisruptionBudget {
         let count = |field: &str| status[field].as_i64().unwrap_or(0);
         let percent = |text: &str| Some(IntOrString::String(text.into()));
         let selector = spec.selector.and_then(|selector| serde_json::from_value(json!(selector)).ok());
+        let is_current = count("observedGeneration") >= self.metadata.generation.unwrap_or(0)
+            && status["disruptedPods"].as_object().is_none_or(|pods| pods.len() <= MOST_UNCONFIRMED);
         Some(Arc::new(Budget {
             id: id.clone(),
             pins: [Some(IntOrString::Int(0)), percent("0%")].contains(&spec.max_unavailable)
                 || spec.min_available == percent("100%"),
             selector: selector.as_ref().map(LabelSelector::to_model),
-            allows: count("observedGeneration") >= self.metadata.generation.unwrap_or(0)
-                && count("disruptionsAllowed") > 0
-                && status["disruptedPods"].as_object().is_none_or(|pods| pods.len() <= MOST_UNCONFIRMED),
+            spare: if is_current { count("disruptionsAllowed").try_into().unwrap_or(0) } else { 0 },
             frees_unready: spec.unhealthy_pod_eviction_policy.as_deref() == Some("AlwaysAllow")
                 || (1..=count("currentHealthy")).contains(&count("desiredHealthy")),
         }))
     }
 
     fn same(old: &Self::Kept, new: &Self::Kept) -> bool {
-        old == new
+        // Only whether it has any to spare is worth waking for.
+        (old.spare == 0) == (new.spare == 0) && Budget { spare: new.spare, ..Budget::clone(old) } == **new
     }
 
     fn changed(index: &mut Index, id: &PodId, old: Option<&Self::Kept>, new: Option<&Self::Kept>) -> Change {
@@ -137,6 +142,22 @@ impl Index {
             [] => false,
             [budget] => budget.refuses(pod.health),
             _ => true,
+        }
+    }
+
+    /// A test that passes, of the pods that it is shown, as many as their budgets can spare together.
+    ///
+    /// The API server retries evictions that race for a budget even once their client has gone, and one that then wins
+    /// takes its share for two minutes without removing the pod.
+    pub fn eviction_ration(&self) -> impl FnMut(&PodId) -> bool {
+        let mut asked: FxHashMap<&PodId, usize> = FxHashMap::default();
+        move |id| {
+            let Some(pod) = self.pod(id) else { return false };
+            self.budgets_of(pod).into_iter().filter(|budget| budget.charges(pod.health)).all(|budget| {
+                let asked = asked.entry(&budget.id).or_default();
+                *asked += 1;
+                *asked <= budget.spare
+            })
         }
     }
 

@@ -88,3 +88,16 @@ fn neither_a_budgets_status_nor_a_pods_readiness_is_a_reason_to_plan() {
         .map(|phase| scene.index.apply(pod("web", json!({"spec": {"nodeName": "n"}, "status": {"phase": phase}}))));
     assert_eq!(changes.map(|change| (change.any, change.plan)), [(true, true), (true, false)]);
 }
+
+#[test]
+fn a_wave_asks_for_no_more_evictions_than_a_budget_can_spare() {
+    let mut scene = Scene::with(json!({})).pod("second", json!({})).pod("third", json!({}));
+    scene = scene.pod("unready", json!({"status": {"conditions": []}}));
+    scene = scene.pod("other", json!({"metadata": {"labels": {"app": "other"}}}));
+    for spare in 0..3 {
+        scene.set_budget("a", json!({"status": {"disruptionsAllowed": spare, "currentHealthy": 2}}));
+        let mut is_spared = scene.index.eviction_ration();
+        let spared = ["unready", "web", "second", "third", "other"].map(|pod| is_spared(&PodId::new("default", pod)));
+        assert_eq!(spared, [true, spare > 0, spare > 1, false, true]);
+    }
+}
