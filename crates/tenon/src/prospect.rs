@@ -13,6 +13,9 @@ use crate::output::counted;
 use crate::policy::{OVERLAY_GATE, SPOT_TO_SPOT_GATE};
 use crate::world::{Decision, World};
 
+/// On a larger cluster, what a node that stays would save is given as a bound, which takes half the time.
+const MOST_PRICED_EXACTLY: usize = 500;
+
 #[derive(Default)]
 pub struct Prospect {
     pub survey: Survey,
@@ -60,7 +63,7 @@ impl World {
             ..Activity::default()
         };
         let mut surveyed = self.index.survey(snapshot, claims, &activity, self.now);
-        surveyed.survey.exact = true;
+        surveyed.survey.exact = surveyed.survey.candidates.len() <= MOST_PRICED_EXACTLY;
         surveyed
     }
 

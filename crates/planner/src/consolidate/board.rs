@@ -1,22 +1,30 @@
 //! The cluster with its movable pods seated, and a model of where kube-scheduler sends a pod that is evicted.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use tenon_model::{NodeState, PodId};
 
 use super::lift::Lifted;
 use crate::fleet::{Fleet, HostId};
-use crate::ledger::Judge;
-use crate::problem::Problem;
+use crate::ledger::{Judge, Place};
 use crate::problem::amounts::{self, CPU, MEMORY};
 use crate::problem::classes::ClassId;
+use crate::problem::{Problem, SiteId};
 use crate::spare;
 
 /// On a large cluster kube-scheduler too scores only the first nodes that would do, starting where it last stopped.
-const MOST_SCORED: usize = 24;
 const LARGE: usize = 100;
+const MOST_SCORED: usize = 8;
+const MOST_SCORED_ALIKE: usize = 3;
+/// A prime, so that one pod after another starts at nodes far apart.
+const STRIDE: usize = 7919;
+/// The nodes from which the usual shape of a node is taken.
+const SAMPLE: usize = 24;
+
+/// Nodes that take pods, in sets that every rule but those on hosts treats alike.
+type Tier = Vec<(SiteId, Vec<HostId>)>;
 
 #[derive(Clone, Copy)]
 pub struct Resident {
@@ -47,7 +55,7 @@ pub struct Board<'p> {
     /// Nodes that are counted on by a pod without a node, or by a move that has begun. They cannot go yet.
     pub awaited: BTreeSet<HostId>,
     /// The nodes that take pods: those that the scheduler tries first, then those that it shuns.
-    tiers: [Vec<HostId>; 2],
+    tiers: [Tier; 2],
     /// By node: it takes no pods for now.
     pub shut: Vec<bool>,
     shunned: BTreeSet<HostId>,
@@ -78,7 +86,10 @@ impl<'p> Board<'p> {
                 .extend(std::iter::repeat_n(cohort.plain, std::mem::take(&mut fleet.waiting[cohort.wishful]) as usize));
         }
         // The packer is left with new nodes alone.
-        let (last, first) = std::mem::take(&mut fleet.open).into_iter().partition(|host| shunned.contains(host));
+        let mut tiers: [BTreeMap<SiteId, Vec<HostId>>; 2] = Default::default();
+        for host in std::mem::take(&mut fleet.open) {
+            tiers[usize::from(shunned.contains(&host))].entry(fleet.hosts[host].site).or_default().push(host);
+        }
         fleet.arriving.clear();
         let blocked = problem.snapshot.pending.iter().zip(&lifted.origins).enumerate();
         let blocked = blocked.filter(|(_, (pod, _))| pod.blocked.is_some());
@@ -94,7 +105,7 @@ impl<'p> Board<'p> {
             strays: Vec::new(),
             homeless: BTreeSet::new(),
             awaited: BTreeSet::new(),
-            tiers: [first, last],
+            tiers: tiers.map(Vec::from_iter),
             shut: vec![false; nodes.len()],
             shunned: shunned.clone(),
             scales: nodes.iter().map(scale).collect(),
@@ -117,13 +128,14 @@ impl<'p> Board<'p> {
 
     /// The nodes that take pods now.
     pub fn open(&self) -> impl Iterator<Item = HostId> {
-        self.tiers.iter().flatten().copied().filter(|&host| !self.shut[host])
+        self.tiers.iter().flatten().flat_map(|(_, hosts)| hosts).copied().filter(|&host| !self.shut[host])
     }
 
     /// Takes a node out of the scheduler's sight for good.
     pub fn retire(&mut self, host: HostId) {
         self.shut[host] = true;
-        self.tiers.iter_mut().for_each(|tier| tier.retain(|&other| other != host));
+        let own = self.tiers.iter_mut().flatten().filter(|(site, _)| *site == self.fleet.hosts[host].site);
+        own.for_each(|(_, hosts)| hosts.retain(|&other| other != host));
     }
 
     /// Keeps room for the pods that have no node.
@@ -149,7 +161,7 @@ impl<'p> Board<'p> {
     }
 
     fn typical_scale(&self) -> [f64; 2] {
-        let sample = self.scales.iter().take(MOST_SCORED);
+        let sample = self.scales.iter().take(SAMPLE);
         let sizes = sample.fold([0.0; 2], |sum, scale| [sum[0] + 1.0 / scale[0], sum[1] + 1.0 / scale[1]]);
         sizes.map(|size: f64| 1.0 / size.max(1.0))
     }
@@ -165,30 +177,39 @@ impl<'p> Board<'p> {
 
     /// The open node that kube-scheduler would choose, by its scores for free and for balanced resources.
     pub fn favourite(&mut self, id: ClassId) -> Option<HostId> {
-        let need = &self.fleet.problem.classes[id].need;
-        for tier in self.tiers.iter().filter(|tier| !tier.is_empty()) {
-            let (before, after) = tier.split_at(self.cursor % tier.len());
-            let (mut best, mut scored, mut seen) = (None, 0, 0);
-            for &host in after.iter().chain(before) {
-                seen += 1;
-                let free = &self.fleet.hosts[host].free;
-                if !amounts::fits(need, free) || self.shut[host] || self.fleet.room(id, host, Judge::Scheduler) == 0 {
-                    continue;
+        let (problem, is_large) = (self.fleet.problem, self.scales.len() > LARGE);
+        let (class, start) = (&problem.classes[id], self.cursor);
+        self.cursor += usize::from(is_large);
+        for tier in &self.tiers {
+            let (mut best, mut scored) = (None, 0);
+            for (site, hosts) in rotated(tier, start).filter(|(site, _)| problem.admits(*site, id)) {
+                let enough = if is_large { scored + MOST_SCORED_ALIKE } else { usize::MAX };
+                for &host in rotated(hosts, start.wrapping_mul(STRIDE)) {
+                    self.work += 1;
+                    let free = &self.fleet.hosts[host].free;
+                    if !amounts::fits(&class.need, free) || self.shut[host] {
+                        continue;
+                    }
+                    match self.fleet.ledger.room(class, Place { site: *site, host }, Judge::Scheduler) {
+                        Ok(_) => scored += 1,
+                        Err(refusal) if problem.is_by_host(refusal.group()) => continue,
+                        Err(_) => break,
+                    }
+                    let left = |axis: usize| (free[axis] - class.need[axis]) as f64 * self.scales[host][axis];
+                    // The two scores add up to the lesser share that is left.
+                    let rank = (left(CPU).min(left(MEMORY)), Reverse(host));
+                    if best.is_none_or(|best| rank > best) {
+                        best = Some(rank);
+                    }
+                    if scored == enough {
+                        break;
+                    }
                 }
-                let [cpu, memory] =
-                    [CPU, MEMORY].map(|axis| (free[axis] - need[axis]) as f64 * self.scales[host][axis]);
-                let score = cpu + memory - (cpu - memory).abs();
-                if best.is_none_or(|(_, best)| score > best) {
-                    best = Some((host, score));
-                }
-                scored += 1;
-                if scored == MOST_SCORED && tier.len() > LARGE {
-                    self.cursor += seen;
+                if is_large && scored >= MOST_SCORED {
                     break;
                 }
             }
-            self.work += seen + 8 * scored;
-            if let Some((host, _)) = best {
+            if let Some((_, Reverse(host))) = best {
                 return Some(host);
             }
         }
@@ -209,4 +230,9 @@ impl<'p> Board<'p> {
             self.fleet.put(mover.class, mover.host, 1);
         }
     }
+}
+
+fn rotated<T>(items: &[T], start: usize) -> impl Iterator<Item = &T> {
+    let (before, after) = items.split_at(start % items.len().max(1));
+    after.iter().chain(before)
 }

@@ -219,6 +219,7 @@ impl<'a> Inquiry<'a> {
         let free = Terms { empty: 1, drifted: 1, underutilized: 1, unavailable: 0, observe: false, ..terms.clone() };
         let mut alone = Survey {
             candidates: vec![Candidate { node: self.at, motive, movers, unavailable: false }],
+            exact: true,
             ..survey.clone()
         };
         alone.terms.insert(pool.clone(), free);
