@@ -97,6 +97,11 @@ impl Daemon {
         self.metrics.api()?.get("/metrics").await
     }
 
+    /// Rewrites the file that it was given as `--config`.
+    pub fn reconfigure(&self, config: Value) -> Result<()> {
+        Ok(fs::write(self.log.with_file_name("config.json"), config.to_string())?)
+    }
+
     pub fn log(&self) -> PathBuf {
         self.log.clone()
     }

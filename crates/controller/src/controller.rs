@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
-use tenon_cloud::Cloud;
+use tenon_cloud::{Cloud, DisruptionMode};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::task::JoinSet;
 
@@ -96,6 +96,18 @@ impl Controller {
     /// The kinds whose first list has not arrived. Nothing acts until there are none.
     pub fn unsynced(&self) -> watch::Receiver<Vec<&'static str>> {
         self.context.unsynced.subscribe()
+    }
+
+    /// Sets `disruption` for the pools that do not set their own.
+    pub fn disruption_switch(&self) -> impl Fn(DisruptionMode) + Send + use<> {
+        let context = self.context.clone();
+        move |mode| {
+            let state = &mut context.state();
+            if state.index.switch_disruption(mode) {
+                tracing::info!(?mode, "switched disruption");
+                state.stir();
+            }
+        }
     }
 
     /// Runs until `stop`, and then undoes its holds, nominations and moves.

@@ -3,6 +3,7 @@
 mod aws;
 mod flags;
 mod provider;
+mod reload;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -62,8 +63,11 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     let client = limited_client(cluster, args.kube_client_qps, args.kube_client_burst, &metrics)?;
     let mut random = fastrand::Rng::new();
     let cloud = Cloud::new(launcher.provider(&setup, client.clone()).await?, &registry, random.u64(..))?;
-    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config, sample));
+    let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config.clone(), sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
+    if let Some(path) = args.setup.config_path() {
+        tokio::spawn(reload::follow(path.into(), setup.kwok, setup.config, controller.disruption_switch()));
+    }
 
     tokio::select! {
         failed = serve_metrics(metrics_port, registry) => failed.context("could not serve metrics"),

@@ -1,6 +1,6 @@
 //! The provider, catalog and configuration that every command starts from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
@@ -50,7 +50,13 @@ pub struct Setup {
     pub survey: Option<Survey>,
     chosen: Option<ProviderName>,
     ec2: Arc<Catalog>,
-    kwok: Arc<Catalog>,
+    pub kwok: Arc<Catalog>,
+}
+
+/// `catalog` is the one that its mutators will edit.
+pub fn read_config(path: &Path, catalog: &Catalog) -> Result<Config, BadInput> {
+    let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
+    Ok(Config::read(&Source::read(path)?, &identities, catalog)?)
 }
 
 impl SetupArgs {
@@ -60,6 +66,10 @@ impl SetupArgs {
 
     pub fn gives_catalog(&self) -> bool {
         self.catalog.is_some() || self.instance_types().is_some()
+    }
+
+    pub fn config_path(&self) -> Option<&Path> {
+        self.config.as_deref()
     }
 
     pub fn gives_config(&self) -> bool {
@@ -111,9 +121,8 @@ impl SetupArgs {
     ) -> Result<Setup, BadInput> {
         let ec2 = Arc::new(tenon_aws::with_ec2_keys(&catalog));
         let kwok = Arc::new(tenon_kwok::with_kwok_labels(&ec2));
-        let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
         let edited = published.filter(|_| !self.gives_catalog()).unwrap_or(&kwok);
-        let config = self.config.as_ref().map(|path| Config::read(&Source::read(path)?, &identities, edited));
+        let config = self.config.as_ref().map(|path| read_config(path, edited));
         Ok(Setup {
             config: config.transpose()?.unwrap_or_default(),
             sample,

@@ -122,7 +122,7 @@ async fn a_pools_policy_and_budgets_decide_whether_and_when_its_nodes_go() -> Re
 }
 
 #[tokio::test]
-async fn observed_pools_are_only_reported_on_and_an_annotation_switches_one_without_a_restart() -> Result<()> {
+async fn observed_pools_are_only_reported_on_and_one_or_all_are_switched_without_a_restart() -> Result<()> {
     let fleets @ [first, second, third] = ["first", "second", "third"].map(Fleet::oversized);
     let cluster = Cluster::start().await?;
     let daemon = tenon().config(json!({"disruption": "observe"})).start(&cluster).await?;
@@ -140,9 +140,8 @@ async fn observed_pools_are_only_reported_on_and_an_annotation_switches_one_with
     expect_shrunk(&cluster, &[first]).await?;
     assert!(is_untouched(&cluster.view(), "second"));
 
-    daemon.kill()?;
     cluster.annotate(&pools[2], MODE, Some("observe")).await?;
-    let _daemon = tenon().start(&cluster).await?;
+    daemon.reconfigure(json!({"disruption": "act"}))?;
     expect_shrunk(&cluster, &[second]).await?;
     expect_kept(&cluster, &[third]).await?;
     cluster.annotate(&pools[2], MODE, None).await?;

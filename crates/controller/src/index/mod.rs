@@ -25,7 +25,7 @@ mod terms;
 pub(crate) mod tests;
 
 use kube::core::ObjectMeta;
-use tenon_cloud::{Config, Identity};
+use tenon_cloud::{Config, DisruptionMode, Identity};
 use tenon_model::{Policy, Text};
 
 pub use self::backoffs::{Backoff, Backoffs, Workload};
@@ -91,6 +91,11 @@ impl Index {
 
     pub fn config(&self) -> &Config {
         &self.settings.config
+    }
+
+    /// Returns whether that is a change.
+    pub fn switch_disruption(&mut self, mode: DisruptionMode) -> bool {
+        std::mem::replace(&mut self.settings.config.disruption, mode) != mode
     }
 
     /// Counts pods as demand before a scheduler has refused them, as those from files must be.

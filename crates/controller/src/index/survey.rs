@@ -14,6 +14,7 @@ use super::crowding::ShutOut;
 use super::terms::{is_leaving, pod_cost};
 use super::{Hindrance, Index, PodRecord};
 use crate::objects::is_deleted;
+use crate::upkeep::record_spacing;
 
 /// What only a running daemon knows. The default is for the command line.
 #[derive(Clone, Debug, Default)]
@@ -166,9 +167,13 @@ impl<'a> Surveyor<'a> {
         }
 
         let recorded = claim.status.as_ref().and_then(|status| status.last_pod_event_time.as_ref()).map(|time| time.0);
+        let wait = pool.spec.disruption.consolidate_after.get();
+        // The record is renewed only now and then, so a pod may have come a little after it.
+        let latest = |recorded: Timestamp| recorded.saturating_add(record_spacing(wait?)).ok().min(activity.started);
+        let recorded = recorded.map(|recorded| recorded.max(latest(recorded).unwrap_or(recorded)));
         let changed = activity.pod_events.get(&model.name).copied().or(recorded).or(activity.started);
         let changed = changed.map_or(initialized, |changed| changed.max(initialized));
-        let settles_at = match pool.spec.disruption.consolidate_after.get() {
+        let settles_at = match wait {
             // Another machine's clock may have stamped the claim.
             Some(delay) if delay.is_zero() => Some(Timestamp::MIN),
             delay => delay.and_then(|delay| changed.checked_add(delay).ok()),

@@ -12,7 +12,7 @@ use kube::ResourceExt;
 use kube::core::ObjectList;
 use serde::de::IgnoredAny;
 use tenon_api::{NodeClaim, keys};
-use tenon_cloud::{NodeClasses, Pause};
+use tenon_cloud::{DisruptionMode, NodeClasses, Pause};
 use tokio::time::Instant;
 
 use super::config_maps::{self, SELECTOR, is_head, lessons_of};
@@ -49,8 +49,8 @@ struct Stored {
     head: Option<ConfigMap>,
     /// The UID of each part, by name.
     parts: BTreeMap<String, String>,
-    /// The classes that the current parts were made from, and those parts' names.
-    setup: Option<(Arc<NodeClasses>, Vec<String>)>,
+    /// The classes and the mode that the current parts were made from, and those parts' names.
+    setup: Option<(Arc<NodeClasses>, DisruptionMode, Vec<String>)>,
     /// `None` until the head is known to be up to date.
     lessons: Option<Lessons>,
 }
@@ -136,8 +136,9 @@ impl Publisher {
             None => self.read().await?,
         };
         let classes = self.context.cloud.classes().borrow().clone().unwrap_or_default();
-        let names = match stored.setup.take().filter(|(held, _)| Arc::ptr_eq(held, &classes)) {
-            Some((_, names)) => names,
+        let mode = self.context.state().index.config().disruption;
+        let names = match stored.setup.take().filter(|(held, was, _)| Arc::ptr_eq(held, &classes) && *was == mode) {
+            Some((.., names)) => names,
             None => {
                 stored.lessons = None;
                 self.write_parts(&mut stored, classes.clone()).await?
@@ -150,7 +151,7 @@ impl Publisher {
             self.context.api.delete::<IgnoredAny>(&format!("{}/{name}", self.path()), uid, None).await?;
         }
         stored.parts.retain(|name, _| names.contains(name));
-        self.stored = Some(Stored { setup: Some((classes, names)), lessons: Some(lessons), ..stored });
+        self.stored = Some(Stored { setup: Some((classes, mode, names)), lessons: Some(lessons), ..stored });
         Ok(())
     }
 
@@ -160,7 +161,7 @@ impl Publisher {
             provider: cloud.identity().name.into(),
             classes,
             sample: settings.sample,
-            config: settings.config.clone(),
+            config: self.context.state().index.config().clone(),
             policy: settings.policy,
             overlays: settings.overlays,
             spot_to_spot: settings.spot_to_spot,

@@ -16,7 +16,7 @@ use tenon_api::{Conditioned, NodeClaim, Verdict};
 use tenon_model::Text;
 
 pub(crate) use self::agenda::Agenda;
-pub(crate) use self::quiet::{POD_EVENT_DELAY, consolidate_after};
+pub(crate) use self::quiet::{POD_EVENT_DELAY, consolidate_after, record_spacing};
 use crate::clock::{left_of_stamp, since};
 use crate::context::Context;
 use crate::drift::{self, Finding};

@@ -33,6 +33,11 @@ pub(crate) fn consolidate_after(index: &Index, claim: &NodeClaim) -> Option<Dura
     pool.disruption.consolidate_after.get().filter(|_| pool.replicas.is_none())
 }
 
+/// How old `lastPodEventTime` may be before it is renewed.
+pub(crate) fn record_spacing(wait: Duration) -> Duration {
+    (wait / RECORDS_PER_WAIT).max(POD_EVENT_DELAY)
+}
+
 /// `seen` is the latest pod event that this process has seen on its node.
 pub(super) fn judge(claim: &NodeClaim, wait: Option<Duration>, seen: Option<Timestamp>, now: Timestamp) -> Quiet {
     let initialized = claim.condition(INITIALIZED).filter(|_| claim.is_true(INITIALIZED));
@@ -44,8 +49,7 @@ pub(super) fn judge(claim: &NodeClaim, wait: Option<Duration>, seen: Option<Time
     // The API server keeps whole seconds.
     let is_news = |seen: &Timestamp| recorded.is_none_or(|recorded| recorded.as_second() < seen.as_second());
     let news = seen.filter(is_news).filter(|_| wait >= WORTH_RECORDING);
-    let spacing = (wait / RECORDS_PER_WAIT).max(POD_EVENT_DELAY);
-    let held_back = news.and(recorded).and_then(|recorded| left(recorded, spacing, now));
+    let held_back = news.and(recorded).and_then(|recorded| left(recorded, record_spacing(wait), now));
     Quiet {
         consolidatable: settling.is_none(),
         record: news.filter(|_| held_back.is_none()),

@@ -99,6 +99,11 @@ impl Board<'_> {
 
     /// Plays out the rest of a move that has begun. The error is a pod that would have no place.
     pub fn carry_on(&mut self, underway: &Underway) -> Result<Vec<Leg>, usize> {
+        // The scheduler follows preferences, and the move was planned so. They are no reason to stop it, though.
+        self.play_out(underway, true).or_else(|_| self.play_out(underway, false))
+    }
+
+    fn play_out(&mut self, underway: &Underway, wishful: bool) -> Result<Vec<Leg>, usize> {
         let sources = || underway.sources.iter().map(|(host, _)| *host);
         if let Some(&pod) = sources().find_map(|host| self.immovable.get(&host)) {
             return Err(pod);
@@ -111,6 +116,9 @@ impl Board<'_> {
         }
         let mut unbooked = Vec::new();
         for mover in self.movers(sources()) {
+            let mut stages = self.fleet.problem.cohort_of(mover.class).wishful..mover.class;
+            let wish = stages.find(|&class| wishful && self.favourite(class).is_some());
+            let mover = Resident { wish: wish.unwrap_or(mover.class), ..mover };
             booked.get(self.id(mover.pod)).map_or(&mut unbooked, |&berth| &mut berths[berth].pods).push(mover);
         }
         let legs = self.rehearse(unbooked, berths).map_err(|stuck| stuck.pod)?;

@@ -50,7 +50,7 @@ pub fn steps(mut board: Board, progress: &Progress) -> Vec<Step> {
             reserved.push(site(host));
             continue;
         }
-        reserved.extend(turn.filling.filter(|_| turn.movers.iter().any(|(_, free)| *free)).map(site));
+        let filling = turn.filling.filter(|_| turn.movers.iter().any(|(_, free)| *free)).map(site);
         let mut hops = Vec::new();
         for &(mover, _) in turn
             .movers
@@ -65,6 +65,8 @@ pub fn steps(mut board: Board, progress: &Progress) -> Vec<Step> {
                 to: Target::Node(to),
             }));
         }
+        // A move that cannot go on may be waiting for another, which must then not wait for it.
+        reserved.extend(filling.filter(|_| !hops.is_empty() || !progress.in_flight.is_empty()));
         if !hops.is_empty() {
             steps[index] = Step::Evict(hops);
         }

@@ -29,3 +29,10 @@ fn whatever_the_scheduler_does_no_pod_is_stranded_no_budget_is_passed_and_the_fl
     assert!(finished > runs.len() && evicted > finished && launched > finished / 10 && overlaps > runs.len() / 4);
     assert!(stopped < finished / 4);
 }
+
+#[test]
+fn moves_neither_wait_for_each_other_nor_stop_for_ever_over_a_preference() {
+    for seed in [380, 682] {
+        Simulation::new(seed).run().unwrap();
+    }
+}

@@ -235,3 +235,10 @@ fn a_move_waits_for_its_replacement_opens_it_and_evicts_unless_its_room_is_taken
     edit(&mut snapshot, new).pods = app("other", "cpu=1");
     assert_eq!(step(&snapshot, true), Step::Stop(web));
 }
+
+#[test]
+fn a_node_that_an_evicted_pod_is_bound_for_waits() {
+    let snapshot = fleet(pool("p"), [("c2", vec![])]);
+    let outlook = outlook_with(&snapshot, |survey| survey.progress.in_flight = app("web", "cpu=1"));
+    assert!(outlook.moves.iter().all(|each| !each.due), "{:?}", moves(&outlook));
+}
