@@ -4,7 +4,7 @@
 # How pods are steered to the nodes that were bought for them: nominate, bind or off.
 placement: nominate
 
-# act, or observe to report what would be removed and leave it be.
+# act, or observe to report voluntary moves and make none. A running daemon follows this key.
 disruption: act
 
 # For every node that Tenon launches, beside its pool's own labels and taints.

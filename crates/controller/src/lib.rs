@@ -2,7 +2,7 @@
 //!
 //! Watches fold each change into one shared state and wake the loops that it concerns. Provisioning turns pending pods
 //! into claims; each claim's lifecycle buys, registers and in the end removes its node; steering opens new nodes to
-//! their pods; and other loops heed the cloud's notices, report drift, remove empty nodes, collect garbage, keep
+//! their pods; and other loops heed the cloud's notices, report drift, consolidate and rotate nodes, collect garbage, keep
 //! statuses and publish what only this process knows. A loop decides under the state's lock, acts outside it, and folds
 //! the replies back in.
 
