@@ -33,7 +33,8 @@ pub(crate) struct Stirrings {
 #[derive(Default)]
 struct Stirring {
     pods: Option<Spell>,
-    nodes: Option<Spell>,
+    /// Since when pending pods have been waiting for its nodes.
+    awaited: Option<Instant>,
     last_arrival: Option<Instant>,
 }
 
@@ -44,21 +45,10 @@ struct Spell {
     last: Instant,
 }
 
-impl Spell {
-    fn extend(spell: &mut Option<Self>) {
-        let now = Instant::now();
-        let first = spell.filter(|spell| now <= spell.last + STILL).map_or(now, |spell| spell.first);
-        *spell = Some(Self { first, last: now });
-    }
-
-    fn ends(self, longest: Duration) -> Instant {
-        (self.last + STILL).min(self.first + longest)
-    }
-}
-
 impl Stirring {
     fn still_at(&self) -> Option<Instant> {
-        self.pods.map(|spell| spell.ends(LONGEST_STIR)).max(self.nodes.map(|spell| spell.ends(LONGEST_SCALE_UP)))
+        let pods = self.pods.map(|spell| (spell.last + STILL).min(spell.first + LONGEST_STIR));
+        pods.max(self.awaited.map(|since| since + LONGEST_SCALE_UP))
     }
 }
 
@@ -66,9 +56,11 @@ impl Stirrings {
     /// A pod has come or gone, and not by Tenon's doing.
     fn note_pod(&mut self, pool: &str, arrived: bool) {
         let stirring = self.pools.entry(pool.into()).or_default();
-        Spell::extend(&mut stirring.pods);
+        let now = Instant::now();
+        let first = stirring.pods.filter(|spell| now <= spell.last + STILL).map_or(now, |spell| spell.first);
+        stirring.pods = Some(Spell { first, last: now });
         if arrived {
-            stirring.last_arrival = Some(Instant::now());
+            stirring.last_arrival = Some(now);
         }
     }
 
@@ -136,8 +128,10 @@ pub(super) fn take(state: &mut State, snapshot: &Snapshot, mut wanted: HashSet<T
     let stirrings = &mut disruptions.stirrings;
     stirrings.pools.retain(|pool, _| index.node_pool(pool).is_some());
     stirrings.rollouts.retain(|_, (.., changed)| changed.elapsed() < ROLLOUT_PATIENCE);
-    for pool in wanted.iter().filter_map(|claim| index.claim(claim)?.pool()) {
-        Spell::extend(&mut stirrings.pools.entry(pool.into()).or_default().nodes);
+    let growing: HashSet<&str> = wanted.iter().filter_map(|claim| index.claim(claim)?.pool()).collect();
+    growing.iter().for_each(|&pool| _ = stirrings.pools.entry(pool.into()).or_default());
+    for (pool, stirring) in &mut stirrings.pools {
+        stirring.awaited = growing.contains(&**pool).then(|| stirring.awaited.unwrap_or_else(Instant::now));
     }
     disruptions.setbacks.refresh(index);
     wanted.extend(disruptions.moves.values().flat_map(|each| each.claims()).cloned());

@@ -107,7 +107,6 @@ async fn confirm(context: &Context, id: u64) {
     let stopped = |why: String| Phase::Stopped(Stop { why, failed_to_join: false });
     each.enter(match outcome {
         Err(error) => stopped(format!("its nodes could not be read afresh: {error}")),
-        // A plan that is being made may want the node, and will not be long.
         Ok(()) if each.motive == Motive::Empty && is_wanted != Some(false) => {
             stopped("a pending pod may need it".into())
         }

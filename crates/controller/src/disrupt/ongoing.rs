@@ -12,6 +12,7 @@ use tenon_model::disruption::{Motive, Progress, Terms, Underway};
 use tenon_model::{PodId, Snapshot, Text};
 use tokio::time::Instant;
 
+use super::activity::wanted;
 use crate::index::{PodRecord, is_waived};
 use crate::objects::is_deleted;
 use crate::state::State;
@@ -19,8 +20,8 @@ use crate::steer::has_daemons;
 
 /// Time for a binding that the scheduler chose before it saw the taint to arrive.
 const SETTLE: Duration = Duration::from_secs(1);
-/// The longest that initialized replacements wait for their DaemonSet pods.
-const DAEMONS_PATIENCE: Duration = Duration::from_secs(10);
+/// The longest that initialized replacements wait for their DaemonSet pods, and an empty node for a plan.
+const GATHERING: Duration = Duration::from_secs(10);
 /// How long a move may go without an eviction, for PodDisruptionBudgets that wait for slow pods.
 const STALL: Duration = Duration::from_mins(10);
 /// Where a `terminationGracePeriod` will end the wait, it starts this soon.
@@ -123,8 +124,12 @@ impl Ongoing {
         let is_waived = sources.iter().all(|(claim, _)| is_waived(claim, self.motive));
         Ok(match (&self.phase, replacements) {
             (Phase::Waiting, Some(_)) if waited >= SETTLE => Phase::Gathering,
+            // A plan that is being made may want an empty node, and will not be long.
+            (Phase::Gathering, _) if self.motive == Motive::Empty && waited < GATHERING && wanted(state).is_none() => {
+                Phase::Gathering
+            }
             (Phase::Gathering, Some(nodes))
-                if waited >= DAEMONS_PATIENCE || nodes.iter().all(|node| has_daemons(state, node)) =>
+                if waited >= GATHERING || nodes.iter().all(|node| has_daemons(state, node)) =>
             {
                 Phase::Confirming
             }

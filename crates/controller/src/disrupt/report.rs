@@ -64,7 +64,7 @@ impl Reporter {
                     .publish(Subject::of(&**pool).normal("DisruptionBlocked", message).muted_for(BUDGET_MUTE));
             }
         }
-        if view.is_whole {
+        if view.deferred.is_empty() {
             context.metrics.possible_saving.set(outlook.saving());
         }
     }

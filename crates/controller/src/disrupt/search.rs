@@ -1,12 +1,12 @@
 //! The loop that looks for moves. It runs when the cluster has changed, and rests in proportion to how long it took.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tenon_api::NodePool;
-use tenon_model::disruption::{Motive, Outlook};
+use tenon_model::disruption::{Candidate, Motive, Outlook};
 use tenon_model::{Snapshot, Text};
 use tokio::time::Instant;
 
@@ -25,8 +25,6 @@ const BREATHER: Duration = Duration::from_millis(250);
 /// The rest after a survey or a search, as a multiple of its time: while moves wait for their turn, and otherwise.
 const REST_WITH_WORK: u32 = 4;
 const REST: u32 = 50;
-/// What is known only by being looked at, such as a scale-up that goes on, is looked at this often.
-const WHILE_AWAITED: Duration = Duration::from_secs(1);
 
 pub(crate) struct Search {
     context: Arc<Context>,
@@ -46,8 +44,8 @@ pub(super) struct View {
     pub surveyed: Surveyed,
     /// As they were, so that a claim's hash is that of the template that it was planned from.
     pub pools: HashMap<Text, Arc<NodePool>>,
-    /// No candidate was left out for the time being.
-    pub is_whole: bool,
+    /// Candidates that were left out for the time being.
+    pub deferred: BTreeSet<usize>,
 }
 
 impl Worker for Search {
@@ -98,7 +96,6 @@ impl Search {
     /// Also says when to look again though nothing happens.
     fn look(&self, state: &mut State) -> Option<(View, Option<Instant>)> {
         let (wanted, now) = (activity::wanted(state)?, state.clock.now());
-        let awaited = (!wanted.is_empty()).then(|| Instant::now() + WHILE_AWAITED);
         let (snapshot, claims) = state.index.snapshot_with_claims(now);
         let mut activity = activity::take(state, &snapshot, wanted, self.started);
         activity.spot_to_spot = self.context.settings.spot_to_spot;
@@ -115,22 +112,23 @@ impl Search {
                     terms.unavailable >= terms.allowance(each.motive) + usize::from(each.unavailable)
                 })
             });
-        let (all, resting) = (survey.candidates.len(), self.repacks_at > Instant::now());
-        survey.candidates.retain(|each| {
+        let resting = self.repacks_at > Instant::now();
+        let waits = |each: &mut Candidate| {
             let (pool, claim) = (snapshot.nodes[each.node].pool.as_deref(), claims[each.node].as_deref());
-            let is_still = || pool.is_none_or(|pool| disruptions.stirrings.is_still(pool));
-            !spent
-                && claim.is_none_or(|claim| !disruptions.setbacks.is_resting(claim))
-                && (each.motive == Motive::Empty || !resting && (each.motive.is_rotation() || is_still()))
-        });
-        let is_whole = survey.candidates.len() == all;
+            let is_stirring = || pool.is_some_and(|pool| !disruptions.stirrings.is_still(pool));
+            spent
+                || claim.is_some_and(|claim| disruptions.setbacks.is_resting(claim))
+                || each.motive != Motive::Empty && resting
+                || each.motive == Motive::Underutilized && is_stirring()
+        };
+        let deferred: BTreeSet<_> = survey.candidates.extract_if(.., waits).map(|each| each.node).collect();
         let changes = surveyed.changes_at.and_then(|at| Instant::now().checked_add(since(now, at)));
-        let rested = Some(self.repacks_at).filter(|_| resting && !is_whole);
-        let moments = [changes, rested, awaited, disruptions.stirrings.next_change(), disruptions.setbacks.next_end()];
+        let rested = Some(self.repacks_at).filter(|_| resting && !deferred.is_empty());
+        let moments = [changes, rested, disruptions.stirrings.next_change(), disruptions.setbacks.next_end()];
         let pools =
             state.index.node_pools().filter_map(|pool| Some((pool.metadata.name.as_deref()?.into(), pool.clone())));
         Some((
-            View { snapshot, claims, surveyed, pools: pools.collect(), is_whole },
+            View { snapshot, claims, surveyed, pools: pools.collect(), deferred },
             moments.into_iter().flatten().min(),
         ))
     }

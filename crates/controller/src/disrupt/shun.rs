@@ -17,8 +17,7 @@ use crate::objects::is_deleted;
 pub(super) async fn update(context: &Context, view: &View, outlook: &Outlook) {
     let survey = &view.surveyed.survey;
     // A search that left some candidates out for now says nothing of them.
-    let unjudged =
-        |node: &&usize| !view.is_whole && !view.surveyed.kept.contains_key(node) && !view.only_observes(**node);
+    let unjudged = |node: &&usize| view.deferred.contains(node) && !view.only_observes(**node);
     let wanted: BTreeSet<usize> =
         outlook.shunned.iter().chain(survey.shunned.iter().filter(unjudged)).copied().collect();
     let changes = wanted.symmetric_difference(&survey.shunned).filter_map(|&node| {

@@ -91,3 +91,46 @@ impl Successions {
         self.moved.iter().map(|(uid, (moves, _))| (uid.clone(), *moves)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tenon_api::slim;
+    use tenon_model::PodId;
+
+    use super::*;
+    use crate::index::Index;
+
+    fn pod(name: &str, kind: &str, owner: &str) -> PodRecord {
+        let owner = json!({"apiVersion": "apps/v1", "kind": kind, "name": owner, "uid": owner});
+        let metadata = json!({"namespace": "shop", "name": name, "uid": name, "ownerReferences": [owner]});
+        let mut index = Index::default();
+        index.apply::<slim::Pod>(serde_json::from_value(json!({"metadata": metadata, "spec": {}})).unwrap());
+        PodRecord::clone(index.pod(&PodId::new("shop", name)).unwrap())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_successor_is_known_by_its_owner_and_inherits_the_count_of_moves() {
+        let mut successions = Successions::default();
+        let [first, second, third] = ["web-a", "web-b", "web-c"].map(|name| pod(name, "ReplicaSet", "web"));
+        for (evicted, successor, moves) in [(&first, &second, 1), (&second, &third, 2)] {
+            successions.expect(evicted, 7);
+            assert!(!successions.arrive(&pod("api-a", "ReplicaSet", "api")) && successions.awaits(7));
+            assert!(successions.arrive(successor) && !successions.awaits(7));
+            assert_eq!(successions.moves()[&successor.uid], moves);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stateful_pod_is_awaited_by_name_and_through_its_grace_period_but_not_for_ever() {
+        let mut successions = Successions::default();
+        successions.expect(&pod("db-0", "StatefulSet", "db"), 1);
+        successions.expect(&pod("web-a", "ReplicaSet", "web"), 2);
+        assert!(!successions.arrive(&pod("db-1", "StatefulSet", "db")));
+        for (seconds, awaited) in [(9, [true, true]), (2, [true, false]), (30, [false, false])] {
+            tokio::time::advance(Duration::from_secs(seconds)).await;
+            successions.give_up_overdue();
+            assert_eq!([1, 2].map(|id| successions.awaits(id)), awaited);
+        }
+    }
+}
