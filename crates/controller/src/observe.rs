@@ -1,5 +1,6 @@
 //! What each change in the cluster means: how it is folded into the state, and whom it wakes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
@@ -140,6 +141,13 @@ impl Watched for slim::Pod {
             input_changed(state, &change);
             let after = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
             pod_changed(state, &change, before.as_deref(), after.as_deref());
+            // It may have counted as demand already, but shows that the burst goes on.
+            let is_refused = |pod: &Option<Arc<PodRecord>>| pod.as_ref().is_some_and(|pod| pod.unschedulable);
+            if let Some(batch) =
+                state.batch.as_mut().filter(|_| was_demand && !is_refused(&before) && is_refused(&after))
+            {
+                batch.arrive(Instant::now());
+            }
             // While the scheduler works through a backlog, a plan would buy for it a few stragglers at a time.
             if was_demand && after.is_some_and(|pod| pod.node.is_some()) {
                 state.replan().arrive(Instant::now());

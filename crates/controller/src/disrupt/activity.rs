@@ -21,7 +21,7 @@ const LONGEST_SCALE_UP: Duration = Duration::from_mins(5);
 /// A rollout that has not moved for this long is stuck or paused.
 const ROLLOUT_PATIENCE: Duration = Duration::from_mins(10);
 /// A pool is busy for this long after a new pod. Autoscalers of pods take their next step within it.
-const BUSY: Duration = Duration::from_secs(45);
+const BUSY: Duration = Duration::from_secs(65);
 
 #[derive(Default)]
 pub(crate) struct Stirrings {

@@ -22,13 +22,14 @@ pub(super) async fn end(context: &Context, id: u64) {
         let Some(each) = state.disruptions.moves.get(&id) else { return };
         let live = |name: &Text| state.index.claim(name).filter(|claim| !is_deleted(&***claim)).cloned();
         let replacements = each.replacements.iter().filter_map(|(name, _)| live(name));
-        // One that is not in the cluster yet cannot be deleted, and goes as any empty node does.
-        let unborn = replacements.filter(|claim| !claim.is_true(INITIALIZED) && claim.metadata.uid.is_some());
+        // Any other goes as an empty node does, within the budget.
+        let failed = matches!(&each.phase, Phase::Stopped(stop) if stop.failed_to_join);
+        let unborn = replacements.filter(|claim| failed && !claim.is_true(INITIALIZED) && claim.metadata.uid.is_some());
         let sources: Vec<Arc<NodeClaim>> = each.sources.iter().filter_map(live).collect();
         (each.phase == Phase::Drained, each.motive.reason().to_lowercase(), sources, unborn.collect::<Vec<_>>())
     };
     let writes = async {
-        for claim in unborn.iter().filter(|_| !drained) {
+        for claim in &unborn {
             context.delete_claim(claim, "move_stopped").await?;
         }
         for claim in &sources {
@@ -46,6 +47,7 @@ pub(super) async fn end(context: &Context, id: u64) {
             let Some(each) = state.disruptions.moves.remove(&id) else { return };
             if matches!(each.phase, Phase::Stopped(_)) {
                 each.sources.iter().for_each(|claim| state.disruptions.setbacks.rest(claim));
+                each.replacements.iter().for_each(|(claim, _)| state.disruptions.setbacks.spare(claim));
                 // The room of its nodes is to be had again.
                 state.replan();
             }

@@ -10,6 +10,7 @@ use crate::index::Index;
 use crate::pace::Backoff;
 
 const NODE_REST: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(30) };
+const SPARED: Duration = Duration::from_secs(10);
 const POOL_HALT: Backoff = Backoff { first: Duration::from_mins(2), longest: Duration::from_hours(1) };
 
 #[derive(Default)]
@@ -38,6 +39,11 @@ impl Setbacks {
     pub(super) fn rest(&mut self, claim: &Text) {
         let stops = self.nodes.get(claim).map_or(0, |(stops, _)| *stops) + 1;
         self.nodes.insert(claim.clone(), (stops, Instant::now() + NODE_REST.after(stops)));
+    }
+
+    /// Keeps a stopped move's replacement for long enough that the next move can use it.
+    pub(super) fn spare(&mut self, claim: &Text) {
+        self.nodes.insert(claim.clone(), (0, Instant::now() + SPARED));
     }
 
     pub(super) fn halt(&mut self, index: &Index, pool: &Text, why: String) {

@@ -55,6 +55,14 @@ impl PodRecord {
         self.node.as_ref().or(self.nominated.as_ref())
     }
 
+    fn workload(&self) -> Option<(Text, Text)> {
+        Some((self.pod.id.namespace.clone(), self.pod.owner.as_ref()?.name.clone()))
+    }
+
+    fn refusal_link(&self) -> Option<((Text, Text), PodId)> {
+        Some((self.workload().filter(|_| self.unschedulable && self.wants_node())?, self.pod.id.clone()))
+    }
+
     fn daemon_link(&self) -> Option<(PodId, (Option<Timestamp>, PodId))> {
         let name = self.pod.daemon_set().filter(|_| self.is_active())?;
         Some((PodId::new(self.pod.id.namespace.clone(), name.clone()), (self.created, self.pod.id.clone())))
@@ -69,6 +77,8 @@ pub struct Pods {
     unbound: BTreeSet<PodId>,
     /// Active pods by DaemonSet, oldest first.
     daemons: Links<PodId, (Option<Timestamp>, PodId)>,
+    /// Unbound pods that the scheduler has refused, by their namespace and owner.
+    refused: Links<(Text, Text), PodId>,
     /// The nominations that this process has made.
     nominations: FxHashMap<PodId, Text>,
     with_needs: BTreeSet<PodId>,
@@ -126,6 +136,7 @@ impl Pods {
         let place = |record: &PodRecord| Some((record.place()?.clone(), record.pod.id.clone()));
         self.placed.replace(old.and_then(place), new.and_then(place));
         self.daemons.replace(old.and_then(PodRecord::daemon_link), new.and_then(PodRecord::daemon_link));
+        self.refused.replace(old.and_then(PodRecord::refusal_link), new.and_then(PodRecord::refusal_link));
         let unbound = new.is_some_and(|new| new.node.is_none());
         let with_needs = new.is_some_and(|new| new.needs.is_some());
         for (set, member) in [(&mut self.unbound, unbound), (&mut self.with_needs, with_needs)] {
@@ -162,7 +173,16 @@ impl Index {
 
     /// Whether an unbound pod is for the planner to place.
     pub fn is_demand(&self, record: &PodRecord) -> bool {
-        record.wants_node() && (record.unschedulable || self.settings.offline) && !self.is_preempting(record)
+        record.wants_node()
+            && (record.unschedulable || self.settings.offline || self.will_be_refused(record))
+            && !self.is_preempting(record)
+    }
+
+    /// A busy scheduler refuses a workload's replicas one by one, and each would get a small node of its own.
+    fn will_be_refused(&self, record: &PodRecord) -> bool {
+        let is_alike = |id: &PodId| self.pod(id).is_some_and(|other| other.pod.spec == record.pod.spec);
+        let refused = |workload| self.pods.refused.get(&workload).next().is_some_and(is_alike);
+        !record.judged && record.default_scheduler && record.workload().is_some_and(refused)
     }
 
     /// Says that Tenon is about to nominate a pod, which therefore stays demand.

@@ -74,6 +74,8 @@ impl ReplicaSet {
 #[derive(Debug, Default)]
 pub(crate) struct Due {
     promises: HashSet<String>,
+    /// They count again as soon as one is kept, which shows that their controller is slow and not stuck.
+    lapsed: HashSet<String>,
     last_progress: Option<Instant>,
 }
 
@@ -81,8 +83,12 @@ impl Due {
     /// Returns whether that kept the last promise.
     pub fn note(&mut self, uid: &str, promises: bool, now: Instant) -> bool {
         if !self.any(now) {
-            self.promises.clear();
+            self.lapsed.extend(self.promises.drain());
         }
+        if !promises && self.lapsed.contains(uid) {
+            self.promises.extend(self.lapsed.drain());
+        }
+        self.lapsed.remove(uid);
         let changed = if promises { self.promises.insert(uid.into()) } else { self.promises.remove(uid) };
         if changed {
             self.last_progress = Some(now);
@@ -108,6 +114,15 @@ mod tests {
         assert!(due.any(now));
         assert!(due.note("pod", false, now));
         assert!(!due.any(now));
+    }
+
+    #[test]
+    fn a_backlog_that_moves_again_after_a_pause_is_due_again() {
+        let (mut due, now) = (Due::default(), Instant::now());
+        ["first", "second"].into_iter().for_each(|pod| _ = due.note(pod, true, now));
+        let later = now + PATIENCE;
+        assert!(!due.note("first", false, later) && due.any(later));
+        assert!(due.note("second", false, later) && !due.any(later));
     }
 
     #[test]

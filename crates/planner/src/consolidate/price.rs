@@ -10,7 +10,7 @@ use crate::pack;
 use crate::problem::Problem;
 
 /// A move must save this share of its pods' tolls. While pods keep coming to a pool, spare room may soon be used for free.
-const TOLL_SHARE: f64 = 0.5;
+const TOLL_SHARE: f64 = 0.6;
 const TOLL_SHARE_WHILE_BUSY: f64 = 1.5;
 /// And this share of its nodes' price, which pays for the time in which old and new nodes both run.
 const OVERLAP: f64 = 0.03;

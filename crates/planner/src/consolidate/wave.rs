@@ -27,8 +27,10 @@ pub fn steps(mut board: Board, progress: &Progress) -> Vec<Step> {
     for (index, (underway, rehearsal)) in progress.moves.iter().zip(&rehearsals).enumerate() {
         match rehearsal {
             Ok(legs) if underway.ready => turns.push((index, Turn::of(&board, underway, legs))),
-            // Where the pods in flight will land is only a guess.
-            Err(pod) if progress.in_flight.is_empty() => steps[index] = Step::Stop(board.id(*pod).clone()),
+            // Where the pods in flight will land is only a guess, and room may yet be freed for a move that is not ready.
+            Err(pod) if underway.ready && progress.in_flight.is_empty() => {
+                steps[index] = Step::Stop(board.id(*pod).clone())
+            }
             _ => {}
         }
     }

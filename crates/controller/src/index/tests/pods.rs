@@ -19,6 +19,24 @@ fn only_a_pod_that_the_scheduler_has_refused_is_demand() {
 }
 
 #[test]
+fn a_replica_that_is_yet_to_be_tried_is_demand_while_one_like_it_stands_refused() {
+    let replica = |name, owner, tried: bool| {
+        let mut patch = json!({"metadata": {"ownerReferences": owned_by("ReplicaSet", owner)}});
+        if !tried {
+            patch["status"] = json!({"conditions": []});
+        }
+        pod(name, patch)
+    };
+    let mut index = index();
+    for (name, owner, tried) in [("api-1", "api", false), ("web-1", "web", true), ("web-2", "web", false)] {
+        index.apply(replica(name, owner, tried));
+    }
+    assert_eq!(pending(&mut index), ["web-1", "web-2"]);
+    index.delete::<slim::Pod>(&replica("web-1", "web", true).metadata);
+    assert_eq!(pending(&mut index), [""; 0]);
+}
+
+#[test]
 fn replicas_from_a_file_are_demand_at_once() {
     let mut index = Index::new(Settings { offline: true, ..Settings::default() });
     index.add_replicas(&slim::PodTemplate::default().to_pod("shop", "Deployment", "web"), ["web-0", "web-1"]);
