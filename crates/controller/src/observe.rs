@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
-use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use kube::{Resource, ResourceExt};
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
 use tenon_model::PodId;
 use tokio::time::Instant;
@@ -201,11 +201,13 @@ fn note_promise(state: &mut State, uid: &str, promises: bool) {
 
 impl Watched for ReplicaSet {
     fn fold(state: &mut State, update: Update<Self>) {
-        match update {
-            Update::Apply(owner) => note_promise(state, uid(&owner), owner.promises_pods()),
-            Update::Delete(meta) => note_promise(state, &meta.uid.unwrap_or_default(), false),
-            _ => {}
-        }
+        let (meta, promises) = match &update {
+            Update::Apply(owner) => (owner.meta(), owner.promises_pods()),
+            Update::Delete(meta) => (meta, false),
+            _ => return,
+        };
+        note_promise(state, meta.uid.as_deref().unwrap_or_default(), promises);
+        state.disruptions.note_replica_set(meta, promises);
     }
 }
 

@@ -25,7 +25,7 @@ pub use labels::Labels;
 pub use limits::{Excess, Limits, Usage};
 pub use node::{Node, NodeState};
 pub use plan::{Choice, Launch, Placement, Plan, Target, Unplaced};
-pub use pod::{AffinityTerm, AnyOf, HostPort, Owner, Pod, PodId, PodSpec, Preferences, Spread, Weighted};
+pub use pod::{AffinityTerm, AnyOf, HostPort, Owner, OwnerId, Pod, PodId, PodSpec, Preferences, Spread, Weighted};
 pub use pool::{MinValues, Pool};
 pub use quantity::{Quantity, QuantityError};
 pub use reason::{Obstacle, PoolVerdict, WhyNot};

@@ -43,7 +43,14 @@ pub struct Owner {
     pub name: Text,
 }
 
+/// The namespace and name of a pod's controller.
+pub type OwnerId = (Text, Text);
+
 impl Pod {
+    pub fn owner_id(&self) -> Option<OwnerId> {
+        Some((self.id.namespace.clone(), self.owner.as_ref()?.name.clone()))
+    }
+
     /// The name of the DaemonSet that owns it.
     pub fn daemon_set(&self) -> Option<&Text> {
         self.owner.as_ref().filter(|owner| &*owner.kind == "DaemonSet").map(|owner| &owner.name)

@@ -56,7 +56,7 @@ pub struct Setup {
 /// `catalog` is the one that its mutators will edit.
 pub fn read_config(path: &Path, catalog: &Catalog) -> Result<Config, BadInput> {
     let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
-    Ok(Config::read(&Source::read(path)?, &identities, catalog)?)
+    Config::read(&Source::read(path)?, &identities, catalog)
 }
 
 impl SetupArgs {

@@ -14,6 +14,12 @@ impl Workload {
         deployment
     }
 
+    pub fn stateful_set(name: &str, replicas: usize) -> Self {
+        let mut set = Self::deployment(name, replicas);
+        set.0["kind"] = "StatefulSet".into();
+        set
+    }
+
     /// Of pods that ask for a tenth of a CPU.
     pub fn daemon_set(name: &str) -> Self {
         Self::new("DaemonSet", name).cpu("100m")

@@ -73,6 +73,24 @@ async fn each_kind_of_move_comes_true_and_evicts_only_once_its_replacements_are_
 }
 
 #[tokio::test]
+async fn a_stateful_set_is_moved_one_pod_at_a_time() -> Result<()> {
+    let fleet = Fleet::oversized("data");
+    let cluster = Cluster::start().await?;
+    let _daemon = tenon().start(&cluster).await?;
+    lay_out(&cluster, &[fleet]).await?;
+    cluster.apply(Workload::stateful_set("db", 3).cpu("250m").in_pool("data")).await?;
+    cluster.until_running(&[("db", 3)]).await?;
+
+    consolidate(&cluster, "data", json!({})).await?;
+    let view = until_at_rest(&cluster, &fleet, &["small"]).await?;
+    let running = view.pods.counts(|pod| pod.app() == "db" && pod.is_running());
+    assert_eq!(running.skip_while(|&pods| pods < 3).min(), Some(2));
+    assert_eq!((view.running("db").len(), evictions(&cluster, "db")?), (3, 3));
+    assert_eq!(view.claims.ever(|claim| claim.pool() == "data"), 2, "no pod was stranded");
+    cluster.finish()
+}
+
+#[tokio::test]
 async fn a_move_is_undone_when_a_protected_pod_lands_or_its_pool_turns_to_observe() -> Result<()> {
     let fleets = ["late", "observed"].map(Fleet::oversized);
     let cluster = Cluster::start().await?;

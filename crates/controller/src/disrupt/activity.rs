@@ -133,7 +133,8 @@ pub(super) fn take(state: &mut State, snapshot: &Snapshot, mut wanted: HashSet<T
     for (pool, stirring) in &mut stirrings.pools {
         stirring.awaited = growing.contains(&**pool).then(|| stirring.awaited.unwrap_or_else(Instant::now));
     }
-    disruptions.setbacks.refresh(index);
+    disruptions.setbacks.refresh(index, state.clock.now());
+    disruptions.successions.give_up_overdue();
     wanted.extend(disruptions.moves.values().flat_map(|each| each.claims()).cloned());
     let busy = stirrings.pools.iter().filter(|(_, each)| each.last_arrival.is_some_and(|last| last.elapsed() < BUSY));
     Activity {

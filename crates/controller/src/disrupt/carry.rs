@@ -200,6 +200,12 @@ async fn send_off(context: &Context, id: u64, hop: &Hop) {
         let state = &mut *context.state();
         let record = state.index.pod(&hop.pod).filter(|pod| pod.node.is_some() && pod.is_evictable(state.clock.now()));
         let Some((record, each)) = record.zip(state.disruptions.moves.get(&id)) else { return };
+        // A StatefulSet may create its pods in order, so it loses one at a time.
+        if record.stateful
+            && state.disruptions.successions.in_flight().any(|pod| pod.owner_id() == record.pod.owner_id())
+        {
+            return;
+        }
         state.disruptions.successions.expect(record, id);
         (record.uid.clone(), each.motive)
     };

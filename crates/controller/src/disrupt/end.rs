@@ -50,6 +50,9 @@ pub(super) async fn end(context: &Context, id: u64) {
                 each.replacements.iter().for_each(|(claim, _)| state.disruptions.setbacks.spare(claim));
                 // The room of its nodes is to be had again.
                 state.replan();
+            } else if let Some(source) = sources.first().filter(|_| each.motive.is_rotation()) {
+                let now = state.clock.now();
+                each.replacements.iter().for_each(|(claim, _)| state.disruptions.setbacks.succeed(source, claim, now));
             }
             report::ended(context, state, &each, &sources);
             state.alarms.disruption.notify_one();

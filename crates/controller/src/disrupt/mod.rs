@@ -18,6 +18,7 @@ mod successions;
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
+use kube::api::ObjectMeta;
 
 use self::activity::Stirrings;
 pub(crate) use self::activity::note_pod;
@@ -44,6 +45,12 @@ pub(crate) struct Disruptions {
 impl Disruptions {
     pub fn any_underway(&self) -> bool {
         !self.moves.is_empty()
+    }
+
+    pub fn note_replica_set(&mut self, meta: &ObjectMeta, is_short: bool) {
+        if let Some((namespace, name)) = meta.namespace.as_deref().zip(meta.name.as_deref()) {
+            self.successions.note_replica_set((namespace.into(), name.into()), is_short);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A move that has begun, and how it stands in the cluster.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use tenon_api::conditions::{DRIFTED, INITIALIZED, LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, keys, slim};
 use tenon_model::disruption::{Motive, Progress, Terms, Underway};
-use tenon_model::{PodId, Snapshot, Text};
+use tenon_model::{OwnerId, PodId, Snapshot, Text};
 use tokio::time::Instant;
 
 use super::activity::wanted;
@@ -24,6 +24,8 @@ const SETTLE: Duration = Duration::from_secs(1);
 const GATHERING: Duration = Duration::from_secs(10);
 /// How long a move may go without an eviction, for PodDisruptionBudgets that wait for slow pods.
 const STALL: Duration = Duration::from_mins(10);
+/// Moves that share a budget take turns, so one waits this long while others make progress.
+const LONGEST_STALL: Duration = Duration::from_hours(1);
 /// Where a `terminationGracePeriod` will end the wait, it starts this soon.
 const WAIVED_STALL: Duration = Duration::from_secs(30);
 
@@ -77,7 +79,7 @@ pub(super) fn serving<'s>(state: &'s State, claim: &str) -> Option<(&'s Arc<Node
 
 /// Whether the pod is evicted in a wave. Any other goes when its node does.
 fn leaves_first(pod: &PodRecord, now: Timestamp) -> bool {
-    pod.is_reschedulable() && pod.is_evictable(now) && pod.pod.owner.is_some()
+    pod.is_reschedulable() && pod.is_evictable(now) && pod.pod.owner.is_some() && pod.safe_to_evict != Some(false)
 }
 
 impl Ongoing {
@@ -106,7 +108,7 @@ impl Ongoing {
             Some(terms) if terms.allowance(self.motive) == 0 => return stop("the pool's budgets now allow none"),
             Some(_) => {}
         }
-        let mut pods_left = false;
+        let (mut pods_left, mut all_refused) = (false, true);
         for (claim, node) in &sources {
             let pods: Vec<_> = state.index.pods_on(&node.name_any()).cloned().collect();
             if let Some(hindrance) = state.index.protection(claim, node, &pods, self.motive, true, now) {
@@ -118,10 +120,14 @@ impl Ongoing {
             } else if self.motive == Motive::Empty && pods.iter().any(|pod| pod.is_reschedulable()) {
                 return stop("a pod has come to it");
             }
-            pods_left |= pods.iter().any(|pod| leaves_first(pod, now));
+            for pod in pods.iter().filter(|pod| leaves_first(pod, now)) {
+                (pods_left, all_refused) = (true, all_refused && state.index.eviction_refused(pod));
+            }
         }
         let (waited, replacements) = (self.since.elapsed(), self.initialized_replacements(state, patience)?);
         let is_waived = sources.iter().all(|(claim, _)| is_waived(claim, self.motive));
+        let successions = &state.disruptions.successions;
+        let others_move = successions.last_arrival().is_some_and(|at| at.elapsed() < STALL) && waited < LONGEST_STALL;
         Ok(match (&self.phase, replacements) {
             (Phase::Waiting, Some(_)) if waited >= SETTLE => Phase::Gathering,
             // A plan that is being made may want an empty node, and will not be long.
@@ -133,9 +139,11 @@ impl Ongoing {
             {
                 Phase::Confirming
             }
-            (Phase::Evicting, _) if !pods_left && !state.disruptions.successions.awaits(id) => Phase::Drained,
-            (Phase::Evicting, _) if is_waived && waited >= WAIVED_STALL => Phase::Drained,
-            (Phase::Evicting, _) if waited >= STALL => return stop("no pod could be evicted for 10 minutes"),
+            (Phase::Evicting, _) if successions.awaits(id) => Phase::Evicting,
+            (Phase::Evicting, _) if !pods_left || is_waived && all_refused && waited >= WAIVED_STALL => Phase::Drained,
+            (Phase::Evicting, _) if waited >= STALL && !others_move => {
+                return stop(format!("no pod could be evicted for {} minutes", waited.as_secs() / 60));
+            }
             (phase, _) => phase.clone(),
         })
     }
@@ -178,22 +186,38 @@ impl Ongoing {
         settled.or(self.refusals.map(|(_, retry)| retry)).filter(|at| *at > Instant::now())
     }
 
-    fn underway(&self, state: &State, snapshot: &Snapshot, places: &HashMap<&Text, usize>) -> Underway {
+    fn underway(
+        &self,
+        state: &State,
+        snapshot: &Snapshot,
+        places: &HashMap<&Text, usize>,
+        ailing: &HashSet<OwnerId>,
+    ) -> Underway {
         let (now, successions) = (state.clock.now(), &state.disruptions.successions);
         let resting = self.refusals.is_some_and(|(_, retry)| retry > Instant::now());
         let (mut sources, mut held_back, mut staying) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for &place in
             self.sources.iter().filter(|claim| serving(state, claim).is_some()).filter_map(|claim| places.get(claim))
         {
-            let mut movers = Vec::new();
-            for (index, pod) in snapshot.nodes[place].pods.iter().enumerate() {
-                let record = state.index.pod(&pod.id).filter(|pod| pod.node.is_some() && pod.is_reschedulable());
-                let Some(record) = record.filter(|record| !successions.is_evicted(&record.uid)) else { continue };
-                movers.push(index);
-                if !leaves_first(record, now) {
-                    staying.insert(pod.id.clone());
-                } else if resting || state.index.eviction_refused(record) {
-                    held_back.insert(pod.id.clone());
+            let pods = snapshot.nodes[place]
+                .pods
+                .iter()
+                .enumerate()
+                .filter_map(|(index, pod)| Some((index, state.index.pod(&pod.id)?)));
+            let moves =
+                |pod: &PodRecord| pod.node.is_some() && pod.is_reschedulable() && !successions.is_evicted(&pod.uid);
+            let (movers, records): (Vec<_>, Vec<_>) = pods.filter(|(_, pod)| moves(pod)).unzip();
+            // As in any drain, pods that others may depend on go last.
+            let ordinary_left = records.iter().any(|pod| leaves_first(pod, now) && !pod.critical);
+            for record in records {
+                let (id, owner) = (record.pod.id.clone(), record.pod.owner_id());
+                if !leaves_first(record, now) || record.critical && ordinary_left {
+                    staying.insert(id);
+                } else if resting
+                    || state.index.eviction_refused(record)
+                    || owner.is_some_and(|owner| ailing.contains(&owner))
+                {
+                    held_back.insert(id);
                 }
             }
             sources.push((place, movers));
@@ -213,7 +237,8 @@ impl Ongoing {
 /// The moves that have pods to place, in the planner's terms, and their numbers.
 pub(super) fn progress(state: &State, snapshot: &Snapshot, claims: &[Option<Text>]) -> (Progress, Vec<u64>) {
     let places = claims.iter().enumerate().filter_map(|(place, claim)| Some((claim.as_ref()?, place))).collect();
+    let ailing = state.disruptions.successions.ailing(&state.index);
     let moves = state.disruptions.moves.iter().filter(|(_, each)| !each.has_ended() && each.motive != Motive::Empty);
-    let (ids, moves) = moves.map(|(id, each)| (*id, each.underway(state, snapshot, &places))).unzip();
+    let (ids, moves) = moves.map(|(id, each)| (*id, each.underway(state, snapshot, &places, &ailing))).unzip();
     (Progress { moves, in_flight: state.disruptions.successions.in_flight().cloned().collect() }, ids)
 }

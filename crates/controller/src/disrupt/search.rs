@@ -112,12 +112,12 @@ impl Search {
                     terms.unavailable >= terms.allowance(each.motive) + usize::from(each.unavailable)
                 })
             });
-        let resting = self.repacks_at > Instant::now();
+        let (resting, set_back) = (self.repacks_at > Instant::now(), disruptions.setbacks.resting());
         let waits = |each: &mut Candidate| {
             let (pool, claim) = (snapshot.nodes[each.node].pool.as_deref(), claims[each.node].as_deref());
             let is_stirring = || pool.is_some_and(|pool| !disruptions.stirrings.is_still(pool));
             spent
-                || claim.is_some_and(|claim| disruptions.setbacks.is_resting(claim))
+                || claim.is_some_and(|claim| set_back.contains(claim))
                 || each.motive != Motive::Empty && resting
                 || each.motive == Motive::Underutilized && is_stirring()
         };

@@ -1,25 +1,38 @@
 //! Evicted pods, until their successors have a node. A successor has another name, and is known by its owner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use tenon_model::{Pod, Text};
+use tenon_api::slim::Health;
+use tenon_model::{OwnerId, Pod, PodId, Text};
 use tokio::time::Instant;
 
-use crate::index::PodRecord;
+use crate::index::{Index, PodRecord};
 
 /// No successor comes if the workload shrank meanwhile. This is how long one is waited for after the last that came.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A pod that is moved again within this time has been moved in quick succession.
 const LATELY: Duration = Duration::from_hours(1);
 
+/// A StatefulSet's next pod waits this long for the last to be Ready.
+const READINESS: Duration = Duration::from_mins(5);
+
 #[derive(Default)]
 pub(super) struct Successions {
     /// Oldest first.
     awaited: Vec<Succession>,
     last_arrival: Option<Instant>,
-    /// By UID, the pods that succeeded evicted ones: how many moves led to each, and when the last was.
-    moved: HashMap<Text, (u32, Instant)>,
+    /// By UID, the pods that succeeded evicted ones.
+    moved: HashMap<Text, Successor>,
+    /// ReplicaSets that are short of pods, each with whether a successor has failed to come.
+    short: HashMap<OwnerId, bool>,
+}
+
+struct Successor {
+    id: PodId,
+    /// How many moves led to it, and when the last was.
+    moves: u32,
+    at: Instant,
 }
 
 struct Succession {
@@ -34,7 +47,7 @@ struct Succession {
 impl Successions {
     /// Call it before the eviction is sent, since the successor may be seen before the reply.
     pub fn expect(&mut self, record: &PodRecord, of_move: u64) {
-        let before = self.moved.get(&record.uid).filter(|(_, at)| at.elapsed() < LATELY).map_or(0, |(moves, _)| *moves);
+        let before = self.moved.get(&record.uid).filter(|last| last.at.elapsed() < LATELY).map_or(0, |last| last.moves);
         // Only a ReplicaSet is sure to replace a pod before it has stopped.
         let at_once = record.pod.owner.as_ref().is_some_and(|owner| &*owner.kind == "ReplicaSet");
         let stopping = if at_once { Duration::ZERO } else { record.grace_period.min(LATELY) };
@@ -58,21 +71,57 @@ impl Successions {
                 && (!record.stateful || each.pod.id == *id)
         };
         let Some(index) = self.awaited.iter().position(precedes) else { return false };
-        self.moved.insert(record.uid.clone(), (self.awaited.remove(index).moves, Instant::now()));
+        let moves = self.awaited.remove(index).moves;
+        self.moved.insert(record.uid.clone(), Successor { id: id.clone(), moves, at: Instant::now() });
         self.last_arrival = Some(Instant::now());
         true
     }
 
+    /// For a pod that has gone.
     pub fn forget(&mut self, uid: &str) {
         self.moved.remove(uid);
+        for each in self.awaited.iter_mut().filter(|each| *each.uid == *uid) {
+            each.due = each.due.min(Instant::now());
+        }
+    }
+
+    pub fn note_replica_set(&mut self, workload: OwnerId, is_short: bool) {
+        if is_short {
+            self.short.entry(workload).or_default();
+        } else {
+            self.short.remove(&workload);
+        }
     }
 
     pub fn give_up_overdue(&mut self) {
         let last_arrival = self.last_arrival;
-        self.awaited.retain(|each| {
-            Instant::now()
-                < last_arrival.map_or(each.due, |last| last.clamp(each.due, each.due + 6 * PATIENCE)) + PATIENCE
-        });
+        let is_overdue = |each: &mut Succession| {
+            let quiet_since = last_arrival.map_or(each.due, |last| last.clamp(each.due, each.due + 6 * PATIENCE));
+            Instant::now() >= quiet_since + PATIENCE
+        };
+        for each in self.awaited.extract_if(.., is_overdue) {
+            each.pod
+                .owner_id()
+                .and_then(|workload| self.short.get_mut(&workload))
+                .into_iter()
+                .for_each(|missed| *missed = true);
+        }
+    }
+
+    /// The workloads that have not got over their last eviction, and so must not lose another pod.
+    pub fn ailing(&self, index: &Index) -> HashSet<OwnerId> {
+        let is_well = |successor: &Successor, pod: &PodRecord| {
+            pod.node.is_some() && (!pod.stateful || pod.health == Health::Ready || successor.at.elapsed() >= READINESS)
+        };
+        let unwell = self.moved.values().filter_map(|each| index.pod(&each.id).filter(|pod| !is_well(each, pod)));
+        let stateful =
+            self.in_flight().filter(|pod| pod.owner.as_ref().is_some_and(|owner| &*owner.kind == "StatefulSet"));
+        let missed = self.short.iter().filter(|(_, missed)| **missed).map(|(workload, _)| workload.clone());
+        unwell.map(|record| &record.pod).chain(stateful).filter_map(Pod::owner_id).chain(missed).collect()
+    }
+
+    pub fn last_arrival(&self) -> Option<Instant> {
+        self.last_arrival
     }
 
     pub fn is_evicted(&self, uid: &str) -> bool {
@@ -88,7 +137,7 @@ impl Successions {
     }
 
     pub fn moves(&self) -> HashMap<Text, u32> {
-        self.moved.iter().map(|(uid, (moves, _))| (uid.clone(), *moves)).collect()
+        self.moved.iter().map(|(uid, successor)| (uid.clone(), successor.moves)).collect()
     }
 }
 
@@ -96,17 +145,19 @@ impl Successions {
 mod tests {
     use serde_json::json;
     use tenon_api::slim;
-    use tenon_model::PodId;
 
     use super::*;
-    use crate::index::Index;
 
     fn pod(name: &str, kind: &str, owner: &str) -> PodRecord {
+        PodRecord::clone(holding(name, kind, owner).pod(&PodId::new("shop", name)).unwrap())
+    }
+
+    fn holding(name: &str, kind: &str, owner: &str) -> Index {
         let owner = json!({"apiVersion": "apps/v1", "kind": kind, "name": owner, "uid": owner});
         let metadata = json!({"namespace": "shop", "name": name, "uid": name, "ownerReferences": [owner]});
         let mut index = Index::default();
         index.apply::<slim::Pod>(serde_json::from_value(json!({"metadata": metadata, "spec": {}})).unwrap());
-        PodRecord::clone(index.pod(&PodId::new("shop", name)).unwrap())
+        index
     }
 
     #[tokio::test(start_paused = true)]
@@ -132,5 +183,32 @@ mod tests {
             successions.give_up_overdue();
             assert_eq!([1, 2].map(|id| successions.awaits(id)), awaited);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pod_that_stops_early_is_not_awaited_through_its_grace_period() {
+        let mut successions = Successions::default();
+        successions.expect(&pod("job-a", "Job", "job"), 1);
+        successions.forget("job-a");
+        tokio::time::advance(PATIENCE).await;
+        successions.give_up_overdue();
+        assert!(!successions.awaits(1));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_workload_ails_while_a_successor_is_missing_or_has_no_node() {
+        let (mut successions, web) = (Successions::default(), (Text::from("shop"), Text::from("web")));
+        successions.expect(&pod("web-a", "ReplicaSet", "web"), 1);
+        successions.note_replica_set(web.clone(), true);
+        assert!(successions.ailing(&Index::default()).is_empty());
+        tokio::time::advance(PATIENCE).await;
+        successions.give_up_overdue();
+        assert!(successions.ailing(&Index::default()).contains(&web));
+        successions.note_replica_set(web.clone(), false);
+        assert!(successions.ailing(&Index::default()).is_empty());
+
+        successions.expect(&pod("web-b", "ReplicaSet", "web"), 1);
+        assert!(successions.arrive(&pod("web-c", "ReplicaSet", "web")));
+        assert!(successions.ailing(&holding("web-c", "ReplicaSet", "web")).contains(&web));
     }
 }

@@ -21,7 +21,7 @@ pub enum Hindrance {
     NotSafeToEvict { pod: PodId },
     Budget { pod: PodId, budget: PodId },
     SeveralBudgets { pod: PodId, budgets: [PodId; 2] },
-    ToleratesDisruption { pod: PodId, budget: PodId },
+    ToleratesDisruption { pod: PodId, budget: Option<PodId> },
     BarePod { pod: PodId },
     BlockedPod { pod: PodId, why: Text },
     Never,
@@ -98,8 +98,9 @@ impl fmt::Display for Hindrance {
                 write!(f, "and Kubernetes evicts no pod that has several: narrow their selectors")
             }
             Self::ToleratesDisruption { pod, budget } => {
-                write!(f, "{pod} tolerates the disrupted taint, so it would end with the node ")?;
-                write!(f, "whatever PodDisruptionBudget {budget} allows: narrow its tolerations")
+                write!(f, "{pod} tolerates the disrupted taint, so it would end with the node")?;
+                budget.iter().try_for_each(|budget| write!(f, " whatever PodDisruptionBudget {budget} allows"))?;
+                write!(f, ": narrow its tolerations")
             }
             Self::BarePod { pod } => {
                 write!(f, "no controller would recreate {pod}: annotate it {SAFE_TO_EVICT}=true to let it go")

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use rustc_hash::FxHashMap;
 use tenon_api::slim::{self, Needs, PodFacts};
-use tenon_model::{Labels, Owner, Pod, PodId, PodSpec, Text};
+use tenon_model::{Labels, Owner, OwnerId, Pod, PodId, PodSpec, Text};
 
 use super::interner::Interner;
 use super::links::Links;
@@ -55,12 +55,8 @@ impl PodRecord {
         self.node.as_ref().or(self.nominated.as_ref())
     }
 
-    fn workload(&self) -> Option<(Text, Text)> {
-        Some((self.pod.id.namespace.clone(), self.pod.owner.as_ref()?.name.clone()))
-    }
-
-    fn refusal_link(&self) -> Option<((Text, Text), PodId)> {
-        Some((self.workload().filter(|_| self.unschedulable && self.wants_node())?, self.pod.id.clone()))
+    fn refusal_link(&self) -> Option<(OwnerId, PodId)> {
+        Some((self.pod.owner_id().filter(|_| self.unschedulable && self.wants_node())?, self.pod.id.clone()))
     }
 
     fn daemon_link(&self) -> Option<(PodId, (Option<Timestamp>, PodId))> {
@@ -78,7 +74,7 @@ pub struct Pods {
     /// Active pods by DaemonSet, oldest first.
     daemons: Links<PodId, (Option<Timestamp>, PodId)>,
     /// Unbound pods that the scheduler has refused, by their namespace and owner.
-    refused: Links<(Text, Text), PodId>,
+    refused: Links<OwnerId, PodId>,
     /// The nominations that this process has made.
     nominations: FxHashMap<PodId, Text>,
     with_needs: BTreeSet<PodId>,
@@ -182,7 +178,7 @@ impl Index {
     fn will_be_refused(&self, record: &PodRecord) -> bool {
         let is_alike = |id: &PodId| self.pod(id).is_some_and(|other| other.pod.spec == record.pod.spec);
         let refused = |workload| self.pods.refused.get(&workload).next().is_some_and(is_alike);
-        !record.judged && record.default_scheduler && record.workload().is_some_and(refused)
+        !record.judged && record.default_scheduler && record.pod.owner_id().is_some_and(refused)
     }
 
     /// Says that Tenon is about to nominate a pod, which therefore stays demand.

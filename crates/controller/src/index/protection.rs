@@ -49,7 +49,7 @@ impl Index {
         match self.budgets_of(record)[..] {
             [] => None,
             [budget, ..] if record.tolerates_disruption => {
-                Some(Hindrance::ToleratesDisruption { pod: pod(), budget: budget.id.clone() })
+                Some(Hindrance::ToleratesDisruption { pod: pod(), budget: Some(budget.id.clone()) })
             }
             [budget] => (budget.refuses(record.health) && (budget.pins || !begun))
                 .then(|| Hindrance::Budget { pod: pod(), budget: budget.id.clone() }),
@@ -67,7 +67,10 @@ fn unmovable(record: &PodRecord, motive: Motive) -> Option<Hindrance> {
     match &record.pod.blocked {
         _ if !record.is_reschedulable() => None,
         Some(why) => Some(Hindrance::BlockedPod { pod: pod(), why: why.clone() }),
-        None => lost.then(|| Hindrance::BarePod { pod: pod() }),
+        None if lost => Some(Hindrance::BarePod { pod: pod() }),
+        // No drain evicts it, so it would be down from the end of its node until that is noticed.
+        None => (record.tolerates_disruption && !motive.is_rotation())
+            .then(|| Hindrance::ToleratesDisruption { pod: pod(), budget: None }),
     }
 }
 

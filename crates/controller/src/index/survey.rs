@@ -173,12 +173,17 @@ impl<'a> Surveyor<'a> {
         let recorded = recorded.map(|recorded| recorded.max(latest(recorded).unwrap_or(recorded)));
         let changed = activity.pod_events.get(&model.name).copied().or(recorded).or(activity.started);
         let changed = changed.map_or(initialized, |changed| changed.max(initialized));
+        let (pods, movers) = index.occupants(model, activity);
+        // What a stopped move leaves must be used or go, or each new attempt would leave another.
+        let unused = claim.annotations().contains_key(keys::REPLACES)
+            && movers.is_empty()
+            && recorded.is_none()
+            && !activity.pod_events.contains_key(&model.name);
         let settles_at = match wait {
             // Another machine's clock may have stamped the claim.
-            Some(delay) if delay.is_zero() => Some(Timestamp::MIN),
+            Some(delay) if delay.is_zero() || unused => Some(Timestamp::MIN),
             delay => delay.and_then(|delay| changed.checked_add(delay).ok()),
         };
-        let (pods, movers) = index.occupants(model, activity);
         Ok(Member { claim, node, pool, pods, movers, settles_at })
     }
 

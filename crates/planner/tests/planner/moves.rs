@@ -200,7 +200,11 @@ fn a_pod_that_was_moved_lately_or_is_dear_to_evict_asks_a_larger_saving() {
     let mut snapshot = fleet(pool("p"), [("c4", replicas("web", 2, spec("cpu=2")))]);
     edit(&mut snapshot, 0).usage.hourly_cost *= 1.01;
     let needed = |edit: fn(&mut Mover)| {
-        let outlook = outlook_with(&snapshot, |survey| survey.candidates[0].movers.iter_mut().for_each(edit));
+        let outlook = outlook_with(&snapshot, |survey| {
+            // In a calm pool the price of the node caps what is asked.
+            survey.terms.values_mut().for_each(|terms| terms.busy = true);
+            survey.candidates[0].movers.iter_mut().for_each(edit);
+        });
         let Stay::NotWorth { needed, evictions: 2, .. } = outlook.stays[&0] else { panic!("{:?}", outlook.stays) };
         needed
     };

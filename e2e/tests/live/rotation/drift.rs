@@ -91,7 +91,7 @@ async fn an_edit_rotates_every_node_within_budget_and_only_a_grace_period_overri
     for (_, pool, _) in pools {
         cluster.apply(pool.label("edition", "2")).await?;
     }
-    cluster.until("replacements have joined", |view| view.nodes.filter(|node| is_new(node)).len() >= 3).await?;
+    cluster.until("replacements have joined", |view| view.nodes.filter(is_new).len() >= 3).await?;
     let none_evicted = |view: &View| view.pods.ever(Object::is_deleting) == 0;
     cluster.throughout(A_WHILE, "no pod leaves before its new node is Ready", none_evicted).await?;
 

@@ -79,7 +79,8 @@ fn consolidate_after_runs_from_the_best_knowledge_of_the_last_pod_event() {
     scene.activity.started = Some(at(500));
     settles_at(&mut scene, 560);
     scene = scene.claim(json!({"status": {"lastPodEventTime": at(100)}}));
-    settles_at(&mut scene, 160);
+    // A pod may have come in the 10 s for which the record is not renewed.
+    settles_at(&mut scene, 170);
     for (event, seconds) in [(700, 760), (-30, 60)] {
         scene.activity.pod_events.insert("n".into(), at(event));
         settles_at(&mut scene, seconds);

@@ -73,6 +73,7 @@ fn a_budget_keeps_a_node_that_could_not_be_drained_within_it() {
     assert_eq!(verdicts(under(json!({}), &json!({}))), waivable("pdb"));
     assert_eq!(verdicts(under(json!({}), &allowing).budget("b", allowing.clone())), waivable("several-pdbs"));
     assert_eq!(verdicts(under(tolerant(), &allowing)), waivable("tolerates-disruption"));
+    assert_eq!(Scene::with(tolerant()).verdict(), "tolerates-disruption");
     assert_eq!(verdicts(under(owner("DaemonSet"), &json!({}))), waivable("pdb"));
     for part_of_the_node in [merged(owner("DaemonSet"), tolerant()), owner("Node")] {
         assert_eq!(under(part_of_the_node, &json!({})).verdict(), "Empty");
