@@ -55,7 +55,7 @@ impl Beginner {
                 Ok(true) if limits.take(state, view, each) => self.launch(context, state, view, each),
                 Err(error) if !error.is_stale() => {
                     tracing::error!(%error, "could not begin a move");
-                    sources(view, each).for_each(|claim| state.disruptions.setbacks.rest(claim));
+                    sources(view, each).for_each(|claim| state.disruptions.setbacks.rest(claim, false));
                 }
                 _ => {}
             }

@@ -46,7 +46,7 @@ pub(super) async fn end(context: &Context, id: u64) {
         Ok(()) => {
             let Some(each) = state.disruptions.moves.remove(&id) else { return };
             if matches!(each.phase, Phase::Stopped(_)) {
-                each.sources.iter().for_each(|claim| state.disruptions.setbacks.rest(claim));
+                each.sources.iter().for_each(|claim| state.disruptions.setbacks.rest(claim, each.evictions > 0));
                 each.replacements.iter().for_each(|(claim, _)| state.disruptions.setbacks.spare(claim));
                 // The room of its nodes is to be had again.
                 state.replan();

@@ -55,9 +55,11 @@ fn age(claim: &NodeClaim, now: Timestamp) -> Duration {
 }
 
 impl Setbacks {
-    pub(super) fn rest(&mut self, claim: &Text) {
+    /// A node that was `drained_in_part` is the best one to go next, so at first it does not rest.
+    pub(super) fn rest(&mut self, claim: &Text, drained_in_part: bool) {
         let stops = self.nodes.get(claim).map_or(0, |(stops, _)| *stops) + 1;
-        self.nodes.insert(claim.clone(), (stops, Instant::now() + NODE_REST.after(stops)));
+        let rest = if drained_in_part && stops <= 2 { Duration::ZERO } else { NODE_REST.after(stops) };
+        self.nodes.insert(claim.clone(), (stops, Instant::now() + rest));
     }
 
     /// Keeps a stopped move's replacement for long enough that the next move can use it.

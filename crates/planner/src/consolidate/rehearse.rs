@@ -7,6 +7,11 @@ use tenon_model::{NodeState, PodId};
 use super::board::{Board, Resident, Shift};
 use crate::fleet::HostId;
 use crate::ledger::Judge;
+use crate::problem::amounts::{CPU, MEMORY};
+
+/// Up to this many pods are expected to land as the model says. Any more are counted a part in so many larger.
+const FORESEEABLE: usize = 8;
+const SLACK_PART: i64 = 8;
 
 /// A replacement, and the pods that are meant for it.
 pub struct Berth {
@@ -56,6 +61,37 @@ impl Board<'_> {
                 return shifts;
             }
         }
+    }
+
+    /// A sweep into spare room that leaves some over. With many pods of different sizes the scheduler is sure to
+    /// stray from the model, and a move that needs the last of the room would have to stop.
+    pub fn sweep_loosely(&mut self, movers: &mut Vec<Resident>) -> Vec<Shift> {
+        let problem = self.fleet.problem;
+        let need = |mover: &Resident| &problem.classes[mover.class].need;
+        if movers.len() <= FORESEEABLE || movers.iter().all(|mover| need(mover) == need(&movers[0])) {
+            return self.sweep(movers, &[]);
+        }
+        let pad = |board: &mut Self, (mover, host): &Shift, sign: i64| {
+            for axis in [CPU, MEMORY] {
+                board.fleet.hosts[*host].free[axis] -= sign * (need(mover)[axis] / SLACK_PART);
+            }
+        };
+        let (mut shifts, all) = (Vec::new(), std::mem::take(movers));
+        for alike in all.chunk_by(|a, b| a.class == b.class) {
+            let mut left = alike.to_vec();
+            let moved = self.sweep(&mut left, &[]);
+            moved.iter().for_each(|shift| pad(self, shift, 1));
+            shifts.extend(moved);
+            movers.extend(left);
+        }
+        // A pod may have had to wait for one that comes after it.
+        if movers.iter().any(|mover| !problem.classes[mover.wish].rules.joins.is_empty()) {
+            let padded = shifts.len();
+            shifts.extend(self.sweep(movers, &[]));
+            shifts[padded..].iter().for_each(|shift| pad(self, shift, 1));
+        }
+        shifts.iter().for_each(|shift| pad(self, shift, -1));
+        shifts
     }
 
     /// Pods that are meant for no replacement go first, while those are shut. Then they open one by one.

@@ -150,7 +150,7 @@ impl Board<'_> {
             saving => tariff.balance(proposal.sources, movers, saving, proposal.terms),
         };
         let (cursor, mut rest) = (self.cursor, movers.to_vec());
-        let absorbed = self.sweep(&mut rest, &[]);
+        let absorbed = self.sweep_loosely(&mut rest);
         // No machines can cost less than their pods are worth, which settles most trials before any is chosen.
         let berths = match judge(tariff.worth(&rest)) {
             Ok(()) => {
