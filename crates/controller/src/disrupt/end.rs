@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use serde_json::json;
 use tenon_api::conditions::{DISRUPTION_REASON, INITIALIZED};
 use tenon_api::{Conditioned, NodeClaim, keys};
+use tenon_cloud::DisruptionMode;
 use tenon_model::Text;
 
 use super::ongoing::{Phase, serving};
@@ -22,9 +23,15 @@ pub(super) async fn end(context: &Context, id: u64) {
         let Some(each) = state.disruptions.moves.get(&id) else { return };
         let live = |name: &Text| state.index.claim(name).filter(|claim| !is_deleted(&***claim)).cloned();
         let replacements = each.replacements.iter().filter_map(|(name, _)| live(name));
-        // Any other goes as an empty node does, within the budget.
         let failed = matches!(&each.phase, Phase::Stopped(stop) if stop.failed_to_join);
-        let unborn = replacements.filter(|claim| failed && !claim.is_true(INITIALIZED) && claim.metadata.uid.is_some());
+        let mode = state.index.node_pool(&each.pool).map(|pool| state.index.disruption_mode(pool));
+        let observes = each.phase != Phase::Drained && mode.is_some_and(|mode| mode != Ok(DisruptionMode::Act));
+        // Any other goes as an empty node does, within the budget. In an observed pool none would.
+        let unborn = replacements.filter(|claim| {
+            let is_held = state.node_of(claim).is_some_and(|node| node.is_held());
+            claim.metadata.uid.is_some()
+                && if claim.is_true(INITIALIZED) { observes && is_held } else { observes || failed }
+        });
         let sources: Vec<Arc<NodeClaim>> = each.sources.iter().filter_map(live).collect();
         (each.phase == Phase::Drained, each.motive.reason().to_lowercase(), sources, unborn.collect::<Vec<_>>())
     };

@@ -180,8 +180,9 @@ impl<'a> Surveyor<'a> {
             && recorded.is_none()
             && !activity.pod_events.contains_key(&model.name);
         let settles_at = match wait {
+            _ if unused => Some(Timestamp::MIN),
             // Another machine's clock may have stamped the claim.
-            Some(delay) if delay.is_zero() || unused => Some(Timestamp::MIN),
+            Some(delay) if delay.is_zero() => Some(Timestamp::MIN),
             delay => delay.and_then(|delay| changed.checked_add(delay).ok()),
         };
         Ok(Member { claim, node, pool, pods, movers, settles_at })

@@ -88,6 +88,17 @@ fn consolidate_after_runs_from_the_best_knowledge_of_the_last_pod_event() {
 }
 
 #[test]
+fn a_replacement_that_never_had_a_pod_goes_whatever_consolidate_after_says() {
+    let replaces = json!({"metadata": {"annotations": {"tenon.sh/replaces": "old"}}});
+    for wait in ["1h", "Never"] {
+        let mut scene = Scene::empty().rules(json!({"consolidateAfter": wait})).claim(replaces.clone());
+        assert_eq!(scene.survey_at(1).survey.candidates.len(), 1);
+        scene.activity.pod_events.insert("n".into(), at(0));
+        assert_eq!(scene.survey_at(1).survey.candidates.len(), 0);
+    }
+}
+
+#[test]
 fn a_rollout_holds_back_savings_and_a_pause_all_but_empty_nodes() {
     let verdicts = |activity: Activity| {
         let used = || Scene::with(json!({}));

@@ -50,7 +50,7 @@ fn each_pod_keeps_its_node_from_the_moves_that_would_wrong_it() {
         (merged(bare, annotated(SAFE_TO_EVICT, "true")), FREE),
         (devices.clone(), ["blocked-pod"; 3]),
         (merged(devices, owner("DaemonSet")), ["Empty"; 3]),
-        (tolerant(), FREE),
+        (tolerant(), ["tolerates-disruption", "Drifted", "Drifted"]),
     ] {
         assert_eq!(verdicts(Scene::with(patch.clone())), expected, "{patch}");
     }
@@ -73,7 +73,6 @@ fn a_budget_keeps_a_node_that_could_not_be_drained_within_it() {
     assert_eq!(verdicts(under(json!({}), &json!({}))), waivable("pdb"));
     assert_eq!(verdicts(under(json!({}), &allowing).budget("b", allowing.clone())), waivable("several-pdbs"));
     assert_eq!(verdicts(under(tolerant(), &allowing)), waivable("tolerates-disruption"));
-    assert_eq!(Scene::with(tolerant()).verdict(), "tolerates-disruption");
     assert_eq!(verdicts(under(owner("DaemonSet"), &json!({}))), waivable("pdb"));
     for part_of_the_node in [merged(owner("DaemonSet"), tolerant()), owner("Node")] {
         assert_eq!(under(part_of_the_node, &json!({})).verdict(), "Empty");
