@@ -9,7 +9,7 @@ spec:
       requirements:
         - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
   disruption:
-    consolidationPolicy: WhenEmpty
+    consolidationPolicy: WhenEmptyOrUnderutilized
     consolidateAfter: 0s
 ---
 apiVersion: karpenter.sh/v1
@@ -23,7 +23,7 @@ spec:
       requirements:
         - {key: karpenter.sh/capacity-type, operator: In, values: [spot]}
   disruption:
-    consolidationPolicy: WhenEmpty
+    consolidationPolicy: WhenEmptyOrUnderutilized
     consolidateAfter: 0s
     budgets: [{nodes: 50%}]
 ---
@@ -44,6 +44,6 @@ spec:
         - {key: dedicated, value: batch, effect: NoSchedule}
   limits: {cpu: "64"}
   disruption:
-    consolidationPolicy: WhenEmpty
+    consolidationPolicy: WhenEmptyOrUnderutilized
     consolidateAfter: 0s
     budgets: [{nodes: 100%}]

@@ -67,6 +67,9 @@ async fn show(cluster: &Cluster, options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Long enough for a move to begin, if one is worth making.
+const AT_REST: Duration = Duration::from_secs(4);
+
 /// Prints each machine once as it is bought and once as it goes.
 #[derive(Default)]
 struct Ledger {
@@ -80,14 +83,20 @@ impl Ledger {
         let sizes: Vec<_> = deployments.iter().map(|each| format!("{} {}", replicas(each), each.name())).collect();
         println!("\n{title}: {} pods.\n", sizes.join(", "));
         let began = Instant::now();
-        let done = cluster.until("the fleet fits the shop", |view| {
-            self.print_news(view, began.elapsed());
-            fits(view, deployments)
-        });
-        let view = done.await?;
+        let (view, seconds) = loop {
+            let done = cluster.until("the fleet fits the shop", |view| {
+                self.print_news(view, began.elapsed());
+                fits(view, deployments)
+            });
+            done.await?;
+            let seconds = began.elapsed().as_secs_f64();
+            if let Ok(view) = cluster.throughout(AT_REST, "no move begins", |view| fits(view, deployments)).await {
+                break (view, seconds);
+            }
+        };
         let pods: usize = deployments.iter().map(replicas).sum();
         let cost: f64 = view.claims.iter().filter_map(Object::price).sum();
-        let (nodes, seconds) = (view.nodes.count(), began.elapsed().as_secs_f64());
+        let nodes = view.nodes.count();
         println!("\nAfter {seconds:.1} s, {pods} pods run on {nodes} nodes for ${cost:.4} an hour.");
         Ok(())
     }
@@ -116,13 +125,13 @@ impl Ledger {
     }
 }
 
-/// Every pod runs, and no node is idle.
+/// Every pod runs, and no node is idle or about to go.
 fn fits(view: &View, deployments: &[Object]) -> bool {
     let working = view.pods.filter(|pod| pod.is_running() && !pod.is_daemon());
     let is_used = |node: &Object| working.iter().any(|pod| pod.node_name() == node.name());
     deployments.iter().all(|deployment| view.running(deployment.name()).len() == replicas(deployment))
         && view.is_settled()
-        && view.nodes.iter().all(is_used)
+        && view.nodes.iter().all(|node| is_used(node) && !node.is_leaving())
 }
 
 fn replicas(deployment: &Object) -> usize {
