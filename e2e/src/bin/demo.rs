@@ -47,7 +47,7 @@ async fn show(cluster: &Cluster, options: &Options) -> Result<()> {
     ledger.follow(cluster, "The shop opens", &deployments).await?;
 
     for deployment in deployments.iter_mut().filter(|deployment| deployment.name() != OPEN_ALL_NIGHT) {
-        *deployment = cluster.scale(deployment, 0).await?;
+        *deployment = cluster.scale(deployment, replicas(deployment) / 4).await?;
     }
     ledger.follow(cluster, "Night falls", &deployments).await?;
 
