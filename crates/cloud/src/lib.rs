@@ -4,6 +4,7 @@
 //! [`Cloud`]. [`Mutators`] turn raw catalogs into the [`Catalogs`] that pools buy from, as NodeOverlays and the
 //! [`Config`] direct.
 
+mod boot;
 mod bucket;
 mod catalog_file;
 mod cloud;
@@ -16,6 +17,7 @@ mod sold_out;
 mod specialty;
 mod stack;
 
+pub use boot::{Registration, unix_text};
 pub use bucket::Bucket;
 pub use catalog_file::{CatalogFile, checked_catalog};
 pub use cloud::{Cloud, Deletion};

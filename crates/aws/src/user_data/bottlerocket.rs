@@ -17,7 +17,7 @@ pub(super) fn render(node: &Node, own: &str, spec: &Ec2NodeClassSpec) -> Result<
         problem: error.message().to_owned(),
     })?;
     table(&mut root, &["settings", "kubernetes"])?.extend(settings(node));
-    let labels = node.labels.iter().map(|(key, value)| (key.to_string(), Value::from(&**value)));
+    let labels = node.registration.labels.iter().map(|(key, value)| (key.to_string(), Value::from(&**value)));
     table(&mut root, &["settings", "kubernetes", "node-labels"])?.extend(labels);
     if spec.raid0() {
         *table(&mut root, &["settings", "bootstrap-commands", "000-mount-instance-storage"])? =
@@ -40,7 +40,7 @@ fn settings(node: &Node) -> impl Iterator<Item = (String, Value)> {
     // Older releases take these only as text.
     let percent = |percent: Option<i32>| percent.map(|percent| percent.to_string().into());
     let mut taints: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for taint in &node.taints {
+    for taint in &node.registration.taints {
         taints.entry(taint.key.to_string()).or_default().push(format!("{}:{}", taint.value, taint.effect));
     }
     let settings: [(&str, Option<Value>); 15] = [

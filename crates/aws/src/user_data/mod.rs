@@ -4,8 +4,8 @@ mod bottlerocket;
 mod nodeadm;
 mod windows;
 
-use tenon_api::keys;
-use tenon_model::{Effect, Labels, Taint};
+use tenon_cloud::{Registration, unix_text};
+use tenon_model::{Labels, Taint};
 
 use crate::class::{Ec2NodeClassSpec, Family, Kubelet};
 
@@ -53,15 +53,13 @@ pub enum UserDataError {
 struct Node<'a> {
     cluster: &'a Cluster,
     kubelet: Kubelet,
-    labels: Labels,
-    taints: Vec<Taint>,
+    registration: Registration,
 }
 
 pub fn render(bootstrap: &Bootstrap) -> Result<String, UserDataError> {
     let (spec, node) = (bootstrap.spec, Node::of(bootstrap));
     let as_written = spec.user_data.as_deref().unwrap_or_default();
-    // A shell takes a carriage return as part of the line.
-    let own = as_written.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let own = unix_text(as_written);
     let text = match spec.family() {
         Family::Al2023 => nodeadm::render(&node, &own, spec.raid0())?,
         Family::Bottlerocket => bottlerocket::render(&node, &own, spec)?,
@@ -79,25 +77,10 @@ impl<'a> Node<'a> {
         if kubelet.cluster_dns.is_empty() {
             kubelet.cluster_dns.extend(bootstrap.cluster.dns_ip.clone());
         }
-        let mut labels = bootstrap.labels.clone();
-        labels.retain(|key, _| kubelet_may_set(key));
-        labels.insert(keys::DO_NOT_SYNC_TAINTS_LABEL.into(), "true".into());
-        let mut taints = bootstrap.taints.to_vec();
-        taints.push(Taint { key: keys::UNREGISTERED_TAINT.into(), value: "".into(), effect: Effect::NoExecute });
-        taints.sort();
-        taints.dedup_by(|a, b| (&a.key, a.effect) == (&b.key, b.effect));
-        Self { cluster: bootstrap.cluster, kubelet, labels, taints }
+        Self {
+            cluster: bootstrap.cluster,
+            kubelet,
+            registration: Registration::new(bootstrap.labels, bootstrap.taints),
+        }
     }
-
-    /// The value of the kubelet's `--node-labels`.
-    fn label_list(&self) -> String {
-        self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
-    }
-}
-
-/// A kubelet refuses to start with most labels in Kubernetes' own domains. Registration adds those instead.
-fn kubelet_may_set(key: &str) -> bool {
-    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    let is_within = |own: &str| domain.strip_suffix(own).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    !is_within("kubernetes.io") && !is_within("k8s.io")
 }

@@ -58,7 +58,7 @@ fn content_type(own: &str) -> &'static str {
 fn node_config(node: &Node, raid0: bool) -> Value {
     let taint = |taint: &tenon_model::Taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect.to_string()});
     let mut config = json!(node.kubelet);
-    config["registerWithTaints"] = node.taints.iter().map(taint).collect();
+    config["registerWithTaints"] = node.registration.taints.iter().map(taint).collect();
     let cluster = node.cluster;
     let mut spec = json!({
         "cluster": {
@@ -67,7 +67,7 @@ fn node_config(node: &Node, raid0: bool) -> Value {
             "certificateAuthority": cluster.certificate_authority,
             "cidr": cluster.service_cidr,
         },
-        "kubelet": {"config": config, "flags": [format!("--node-labels={}", node.label_list())]},
+        "kubelet": {"config": config, "flags": [format!("--node-labels={}", node.registration.label_list())]},
     });
     if raid0 {
         spec["instance"] = json!({"localStorage": {"strategy": "RAID0"}});

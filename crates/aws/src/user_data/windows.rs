@@ -37,8 +37,8 @@ fn kubelet_flags(node: &Node) -> String {
     };
     let number = |number: Option<i32>| number.map(|number| number.to_string());
     let flags = [
-        ("node-labels", Some(node.label_list())),
-        ("register-with-taints", Some(node.taints.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))),
+        ("node-labels", Some(node.registration.label_list())),
+        ("register-with-taints", Some(node.registration.taint_list())),
         ("max-pods", number(kubelet.max_pods)),
         ("pods-per-core", number(kubelet.pods_per_core)),
         ("kube-reserved", list(&kubelet.kube_reserved, '=')),
