@@ -19,7 +19,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use self::provider::Launcher;
-use crate::setup::Setup;
+use crate::setup::{Setup, parse_config};
 
 pub fn run(args: RunArgs) -> anyhow::Result<()> {
     let setup = args.setup.load()?;
@@ -66,7 +66,9 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config.clone(), sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
     if let Some(path) = args.setup.config_path() {
-        tokio::spawn(reload::follow(path.into(), setup.kwok, setup.config, controller.disruption_switch()));
+        let catalog = setup.kwok_catalog();
+        let parse = move |source: &_| parse_config(source, &catalog);
+        tokio::spawn(reload::follow(path.into(), parse, setup.config, controller.disruption_switch()));
     }
 
     tokio::select! {

@@ -50,13 +50,13 @@ pub struct Setup {
     pub survey: Option<Survey>,
     chosen: Option<ProviderName>,
     ec2: Arc<Catalog>,
-    pub kwok: Arc<Catalog>,
+    kwok: Arc<Catalog>,
 }
 
 /// `catalog` is the one that its mutators will edit.
-pub fn read_config(path: &Path, catalog: &Catalog) -> Result<Config, BadInput> {
+pub fn parse_config(source: &Source, catalog: &Catalog) -> Result<Config, BadInput> {
     let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
-    Config::read(&Source::read(path)?, &identities, catalog)
+    Config::read(source, &identities, catalog)
 }
 
 impl SetupArgs {
@@ -122,7 +122,7 @@ impl SetupArgs {
         let ec2 = Arc::new(tenon_aws::with_ec2_keys(&catalog));
         let kwok = Arc::new(tenon_kwok::with_kwok_labels(&ec2));
         let edited = published.filter(|_| !self.gives_catalog()).unwrap_or(&kwok);
-        let config = self.config.as_ref().map(|path| read_config(path, edited));
+        let config = self.config.as_ref().map(|path| parse_config(&Source::read(path)?, edited));
         Ok(Setup {
             config: config.transpose()?.unwrap_or_default(),
             sample,
