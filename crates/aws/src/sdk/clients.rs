@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::{Builder, Connector, tls};
 use aws_smithy_runtime_api::client::http::SharedHttpClient;
@@ -27,8 +27,9 @@ pub(crate) struct Clients {
 
 impl Clients {
     /// The region, and its clients.
-    pub async fn from_env() -> Result<(String, Self), CloudError> {
-        let config = aws_config::defaults(BehaviorVersion::latest())
+    pub async fn load(loader: ConfigLoader) -> Result<(String, Self), CloudError> {
+        let config = loader
+            .behavior_version(BehaviorVersion::latest())
             .http_client(http_client())
             .timeout_config(
                 TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_timeout(CALL_TIMEOUT).build(),

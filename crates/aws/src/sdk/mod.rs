@@ -30,6 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use aws_config::{ConfigLoader, Region};
 use prometheus::Registry;
 use tenon_api::NodeClaim;
 use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review};
@@ -68,9 +69,14 @@ pub(crate) struct Shared {
 }
 
 impl Aws {
-    /// `spot_taints` go on every spot node.
-    pub async fn new(settings: Settings, kube: kube::Client, spot_taints: Vec<Taint>) -> Result<Self, CloudError> {
-        let (region, clients) = Clients::from_env().await?;
+    /// `spot_taints` go on every spot node. The default `sdk` reads the standard environment.
+    pub async fn new(
+        settings: Settings,
+        sdk: ConfigLoader,
+        kube: kube::Client,
+        spot_taints: Vec<Taint>,
+    ) -> Result<Self, CloudError> {
+        let (region, clients) = Clients::load(sdk).await?;
         let shared = Shared {
             templates: Templates::new(clients.ec2.clone()),
             instances: Instances::new(clients.ec2.clone(), settings.cluster_name.clone()),

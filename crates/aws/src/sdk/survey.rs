@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use aws_config::ConfigLoader;
 use tenon_model::{Catalog, Requirements};
 use tokio::runtime::Runtime;
 
@@ -26,7 +27,8 @@ impl Survey {
     pub fn take(settings: Settings) -> Result<Self, String> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| error.to_string())?;
-        let (region, clients) = runtime.block_on(Clients::from_env()).map_err(|error| error.to_string())?;
+        let (region, clients) =
+            runtime.block_on(Clients::load(ConfigLoader::default())).map_err(|error| error.to_string())?;
         let account = Account::new(settings, region, &clients);
         let lookups = runtime.block_on(async {
             let rest = async {

@@ -41,9 +41,10 @@ impl Launcher {
         Ok(match self {
             Self::Kwok => Arc::new(Kwok::new(client, setup.kwok_catalog())),
             #[cfg(feature = "aws")]
-            Self::Aws(settings) => {
-                Arc::new(tenon_aws::sdk::Aws::new(settings, client, setup.config.nodes.spot_taints.clone()).await?)
-            }
+            Self::Aws(settings) => Arc::new(
+                tenon_aws::sdk::Aws::new(settings, Default::default(), client, setup.config.nodes.spot_taints.clone())
+                    .await?,
+            ),
         })
     }
 }
