@@ -71,6 +71,11 @@ pub trait Conditioned: Resource {
         self.condition(kind).is_some_and(|condition| condition.status == TRUE)
     }
 
+    /// When it became true, if it is.
+    fn true_since(&self, kind: &str) -> Option<Timestamp> {
+        self.condition(kind).filter(|condition| condition.status == TRUE).map(|found| found.last_transition_time.0)
+    }
+
     fn is_false(&self, kind: &str) -> bool {
         self.condition(kind).is_some_and(|condition| condition.status == FALSE)
     }

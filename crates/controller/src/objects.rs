@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
+use serde_json::{Value, json};
 use tenon_api::{Taint, keys, slim};
 use tenon_model::Effect;
 
@@ -29,10 +30,13 @@ pub(crate) fn is_guarded(object: &impl ResourceExt) -> bool {
     object.finalizers().iter().any(|finalizer| finalizer == keys::FINALIZER)
 }
 
-/// The node's taints, with or without the one that says that it is about to go.
-pub(crate) fn taints_when_disrupted(node: &slim::Node, disrupted: bool) -> Vec<Taint> {
-    let mark =
-        Taint { key: keys::DISRUPTED_TAINT.into(), value: String::new(), effect: Effect::NoSchedule, time_added: None };
-    let others = node.spec.taints.iter().filter(|taint| taint.key != keys::DISRUPTED_TAINT).cloned();
-    others.chain(disrupted.then_some(mark)).collect()
+/// The taint that says that a node is about to go, and the one that says that it is to go later.
+pub(crate) const DISRUPTED: (&str, Effect) = (keys::DISRUPTED_TAINT, Effect::NoSchedule);
+pub(crate) const NEXT: (&str, Effect) = (keys::NEXT_TAINT, Effect::PreferNoSchedule);
+
+/// A node's `spec` in a merge patch, with or without one of those taints.
+pub(crate) fn spec_marked(node: &slim::Node, (key, effect): (&str, Effect), marked: bool) -> Value {
+    let mark = Taint { key: key.into(), value: String::new(), effect, time_added: None };
+    let others = node.spec.taints.iter().filter(|taint| taint.key != key).cloned();
+    json!({"taints": others.chain(marked.then_some(mark)).collect::<Vec<_>>()})
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Resources, resources};
+use crate::{Choice, Resources, resources};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limits {
@@ -69,11 +69,14 @@ impl Usage {
         self.hourly_cost -= other.hourly_cost;
     }
 
-    /// Raises each amount to at least that of `other`, which gives the worst case among alternatives.
-    pub fn raise_to(&mut self, other: &Self) {
-        self.capacity.raise_to(&other.capacity);
-        self.nodes = self.nodes.max(other.nodes);
-        self.hourly_cost = self.hourly_cost.max(other.hourly_cost);
+    /// The most of everything that any of the machines would use.
+    pub fn worst_of<'a>(machines: impl IntoIterator<Item = &'a Choice>) -> Self {
+        let mut worst = Self::default();
+        for Choice { instance_type, offering } in machines {
+            worst.capacity.raise_to(&instance_type.capacity);
+            (worst.nodes, worst.hourly_cost) = (1, worst.hourly_cost.max(instance_type.offerings[*offering].price));
+        }
+        worst
     }
 }
 

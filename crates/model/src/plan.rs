@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{InstanceType, Labels, Offering, PodId, Requirements, Resources, Taint, Text, WhyNot};
+use crate::{InstanceType, Labels, Offering, PodId, Requirements, Resources, Taint, Text, Usage, WhyNot};
 
 /// Every pending pod is in `placements` or `unplaced`, once.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,5 +81,10 @@ impl Launch {
     /// Every machine that it may become, the first choice first.
     pub fn machines(&self) -> impl Iterator<Item = &Choice> {
         std::iter::once(&self.choice).chain(&self.alternatives)
+    }
+
+    /// The most of everything that any of its machines would use.
+    pub fn worst(&self) -> Usage {
+        Usage::worst_of(self.machines())
     }
 }

@@ -1,6 +1,6 @@
 //! What the limits of each pool, and those over all pools, still allow.
 
-use tenon_model::{Choice, Launch, Limits, Quantity, Snapshot, Text, Usage};
+use tenon_model::{Choice, Launch, Limits, Quantity, Resources, Snapshot, Text, Usage};
 
 use crate::problem::shelf::Item;
 use crate::problem::template::Template;
@@ -32,22 +32,19 @@ fn exact(quantity: Quantity) -> i128 {
 }
 
 impl Allowance {
-    fn share(&self, pool: Option<usize>, usage: &Usage) -> i128 {
+    /// What a node of the pool counts for.
+    fn share(&self, pool: Option<usize>, capacity: &Resources, hourly_cost: f64) -> i128 {
         match &self.measure {
             _ if self.pool.is_some() && self.pool != pool => 0,
-            Measure::Capacity(name) => exact(usage.capacity.get(name)),
-            Measure::Nodes => usage.nodes.into(),
-            Measure::Cost => (usage.hourly_cost * COST_UNITS).round() as i128,
+            Measure::Capacity(name) => exact(capacity.get(name)),
+            Measure::Nodes => 1,
+            Measure::Cost => (hourly_cost * COST_UNITS).round() as i128,
         }
     }
 
     fn charge(&self, template: &Template, item: Item) -> i128 {
-        match &self.measure {
-            _ if self.pool.is_some_and(|pool| pool != template.pool_index) => 0,
-            Measure::Capacity(name) => exact(template.shelf.instance_type(item).capacity.get(name)),
-            Measure::Nodes => 1,
-            Measure::Cost => (template.shelf.offering(item).price * COST_UNITS).round() as i128,
-        }
+        let shelf = &template.shelf;
+        self.share(Some(template.pool_index), &shelf.instance_type(item).capacity, shelf.offering(item).price)
     }
 }
 
@@ -92,14 +89,16 @@ impl Headroom {
 
     /// Frees what an existing node of the pool counts for.
     pub fn release(&mut self, pool: Option<usize>, usage: &Usage) {
-        self.0.iter_mut().for_each(|allowance| allowance.left += allowance.share(pool, usage));
+        self.0
+            .iter_mut()
+            .for_each(|allowance| allowance.left += allowance.share(pool, &usage.capacity, usage.hourly_cost));
     }
 
     /// Charges what the launch's fallbacks may take beyond its first choice.
     pub fn reserve_for(&mut self, template: &Template, launch: &Launch) {
         for allowance in &mut self.0 {
             let share = |machine: &Choice| {
-                allowance.share(Some(template.pool_index), &machine.instance_type.usage(machine.offering()))
+                allowance.share(Some(template.pool_index), &machine.instance_type.capacity, machine.offering().price)
             };
             allowance.left -=
                 launch.alternatives.iter().map(share).max().map_or(0, |most| (most - share(&launch.choice)).max(0));

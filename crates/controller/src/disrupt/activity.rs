@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use tenon_model::{Owner, Snapshot, Text};
+use tenon_model::{Owner, OwnerId, Snapshot, Text};
 use tokio::time::Instant;
 
 use super::Disruptions;
@@ -83,7 +83,7 @@ impl Stirrings {
         pools.flatten().chain(rollouts).filter(|at| *at > Instant::now()).min()
     }
 
-    fn rolling_owners(&self, snapshot: &Snapshot) -> HashSet<(Text, Owner)> {
+    fn rolling_owners(&self, snapshot: &Snapshot) -> HashSet<OwnerId> {
         let rolling: HashSet<_> = self.rollouts.values().map(|(namespace, name, _)| (&**namespace, &**name)).collect();
         let nodes = if rolling.is_empty() { &[] } else { &snapshot.nodes[..] };
         let owners =
@@ -93,7 +93,7 @@ impl Stirrings {
             &*owner.kind == "ReplicaSet"
                 && owner.name.rsplit_once('-').is_some_and(|(name, _)| rolling.contains(&(namespace, name)))
         };
-        owners.filter(rolls).map(|(namespace, owner)| (namespace.clone(), owner.clone())).collect()
+        owners.filter(rolls).map(|(namespace, owner)| (namespace.clone(), owner.name.clone())).collect()
     }
 }
 

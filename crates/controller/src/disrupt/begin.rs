@@ -8,7 +8,7 @@ use serde_json::json;
 use tenon_api::conditions::DISRUPTION_REASON;
 use tenon_api::{NodeClaim, Verdict, keys};
 use tenon_model::disruption::{Motive, Move, Terms};
-use tenon_model::{Launch, Text, Usage};
+use tenon_model::{Text, Usage};
 use tokio::time::Instant;
 
 use super::ongoing::{Ongoing, Phase, serving};
@@ -16,7 +16,7 @@ use super::search::View;
 use super::{a_few_at_once, report};
 use crate::context::Context;
 use crate::error::Result;
-use crate::objects::taints_when_disrupted;
+use crate::objects::{DISRUPTED, spec_marked};
 use crate::provision::new_claim;
 use crate::state::State;
 use crate::watch::{Update, Watched};
@@ -126,7 +126,7 @@ async fn mark(context: &Context, view: &View, planned: &Move) -> Result<bool> {
     for name in sources(view, planned) {
         let found = serving(&context.state(), name).map(|(claim, node)| (claim.clone(), node.clone()));
         let Some((claim, node)) = found else { return Ok(false) };
-        context.patch(&*node, json!({"spec": {"taints": taints_when_disrupted(&node, true)}})).await?;
+        context.patch(&*node, json!({"spec": spec_marked(&node, DISRUPTED, true)})).await?;
         context.set_condition(&claim, DISRUPTION_REASON, verdict.clone()).await?;
     }
     Ok(true)
@@ -148,7 +148,7 @@ impl LimitsLeft {
             let Some(limits) = limits.filter(|limits| !limits.is_empty()).cloned() else { return true };
             let within = |own: Option<&Text>| pool.is_none() || own.map(|own| &**own) == pool;
             let mut more = Usage::default();
-            planned.launches.iter().filter(|each| within(Some(&each.pool))).for_each(|each| more.add(&most(each)));
+            planned.launches.iter().filter(|each| within(Some(&each.pool))).for_each(|each| more.add(&each.worst()));
             let used =
                 self.0.entry(scope.clone()).or_insert_with(|| state.index.snapshot(state.clock.now()).usage(pool));
             let mut counted = used.clone();
@@ -160,10 +160,4 @@ impl LimitsLeft {
             limits.excess(&counted, &more).is_none()
         })
     }
-}
-
-fn most(launch: &Launch) -> Usage {
-    let mut most = Usage::default();
-    launch.machines().for_each(|machine| most.raise_to(&machine.instance_type.usage(machine.offering())));
-    most
 }

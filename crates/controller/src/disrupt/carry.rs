@@ -1,12 +1,12 @@
 //! The loop that carries moves out. Their evictions are planned together, since they draw on the same spare room.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
 use serde::Deserialize;
-use tenon_api::{keys, slim};
+use tenon_api::slim;
 use tenon_model::disruption::{Hop, Motive, Step};
 use tenon_model::{Snapshot, Text};
 use tokio::time::Instant;
@@ -104,7 +104,7 @@ async fn confirm(context: &Context, id: u64) {
     let wanted = activity::wanted(state);
     let Some(each) = state.disruptions.moves.get_mut(&id) else { return };
     let is_wanted = wanted.map(|wanted| each.sources.iter().any(|claim| wanted.contains(claim)));
-    let stopped = |why: String| Phase::Stopped(Stop { why, failed_to_join: false });
+    let stopped = |why: String| Phase::Stopped(Stop::because(why));
     each.enter(match outcome {
         Err(error) => stopped(format!("its nodes could not be read afresh: {error}")),
         Ok(()) if each.motive == Motive::Empty && is_wanted != Some(false) => {
@@ -129,10 +129,7 @@ impl Carrier {
             }
             let (snapshot, claims) = state.index.snapshot_with_claims(state.clock.now());
             let (progress, ids) = progress(state, &snapshot, &claims);
-            let is_shunned = |&node: &usize| {
-                state.index.node(&snapshot.nodes[node].name).is_some_and(|node| node.has_taint(keys::NEXT_TAINT))
-            };
-            let shunned: BTreeSet<_> = (0..claims.len()).filter(is_shunned).collect();
+            let shunned = state.index.shunned(&snapshot);
             (snapshot, claims, progress, ids, shunned)
         };
         let decide = move || {
@@ -174,7 +171,7 @@ fn ration(state: &State, steps: &mut [Step]) {
 
 fn stop(context: &Context, id: u64, why: String) {
     if let Some(each) = context.state().disruptions.moves.get_mut(&id) {
-        each.enter(Phase::Stopped(Stop { why, failed_to_join: false }));
+        each.enter(Phase::Stopped(Stop::because(why)));
         context.alarms.moves.notify_one();
     }
 }

@@ -14,7 +14,7 @@ use super::ongoing::{Phase, serving};
 use super::{a_few_at_once, report};
 use crate::context::Context;
 use crate::error::Result;
-use crate::objects::{is_deleted, taints_when_disrupted};
+use crate::objects::{DISRUPTED, is_deleted, spec_marked};
 
 /// A move whose writes fail stays, and is ended again. Its replacements open once no source waits for them.
 pub(super) async fn end(context: &Context, id: u64) {
@@ -99,7 +99,7 @@ async fn unmark(context: &Context, claim: &str) -> Result<()> {
     let found = serving(&context.state(), claim).map(|(claim, node)| (claim.clone(), node.clone()));
     let Some((claim, node)) = found else { return Ok(()) };
     if node.has_taint(keys::DISRUPTED_TAINT) {
-        context.patch(&*node, json!({"spec": {"taints": taints_when_disrupted(&node, false)}})).await?;
+        context.patch(&*node, json!({"spec": spec_marked(&node, DISRUPTED, false)})).await?;
     }
     let now = context.clock.now();
     context.edit_status(&*claim, |claim| _ = claim.clear_condition(DISRUPTION_REASON, now)).await

@@ -67,8 +67,14 @@ pub(super) struct Stop {
     pub failed_to_join: bool,
 }
 
+impl Stop {
+    pub fn because(why: impl ToString) -> Self {
+        Self { why: why.to_string(), failed_to_join: false }
+    }
+}
+
 fn stop<T>(why: impl ToString) -> Result<T, Stop> {
-    Err(Stop { why: why.to_string(), failed_to_join: false })
+    Err(Stop::because(why))
 }
 
 /// The claim and its Node, unless either is going.

@@ -42,7 +42,6 @@ pub(super) struct View {
     /// The claim of each of the snapshot's nodes.
     pub claims: Vec<Option<Text>>,
     pub surveyed: Surveyed,
-    /// As they were, so that a claim's hash is that of the template that it was planned from.
     pub pools: HashMap<Text, Arc<NodePool>>,
     /// Candidates that were left out for the time being.
     pub deferred: BTreeSet<usize>,
@@ -125,12 +124,8 @@ impl Search {
         let changes = surveyed.changes_at.and_then(|at| Instant::now().checked_add(since(now, at)));
         let rested = Some(self.repacks_at).filter(|_| resting && !deferred.is_empty());
         let moments = [changes, rested, disruptions.stirrings.next_change(), disruptions.setbacks.next_end()];
-        let pools =
-            state.index.node_pools().filter_map(|pool| Some((pool.metadata.name.as_deref()?.into(), pool.clone())));
-        Some((
-            View { snapshot, claims, surveyed, pools: pools.collect(), deferred },
-            moments.into_iter().flatten().min(),
-        ))
+        let view = View { snapshot, claims, surveyed, pools: state.index.node_pools_by_name(), deferred };
+        Some((view, moments.into_iter().flatten().min()))
     }
 
     async fn act(&mut self, view: &View, outlook: &Outlook, refused: Vec<usize>) {

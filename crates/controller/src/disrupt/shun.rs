@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::json;
-use tenon_api::{Taint, keys, slim};
-use tenon_model::Effect;
+use tenon_api::{keys, slim};
 use tenon_model::disruption::Outlook;
 
 use super::a_few_at_once;
 use super::search::View;
 use crate::context::Context;
-use crate::objects::is_deleted;
+use crate::objects::{NEXT, is_deleted, spec_marked};
 
 pub(super) async fn update(context: &Context, view: &View, outlook: &Outlook) {
     let survey = &view.surveyed.survey;
@@ -36,17 +35,9 @@ async fn write(context: &Context, mut changes: Vec<(Arc<slim::Node>, bool)>) {
     changes.retain(|(node, shunned)| {
         !is_deleted(&**node) && !node.has_taint(keys::DISRUPTED_TAINT) && node.has_taint(keys::NEXT_TAINT) != *shunned
     });
-    let writes = changes.iter().map(|(node, shunned)| {
-        let mark = Taint {
-            key: keys::NEXT_TAINT.into(),
-            value: String::new(),
-            effect: Effect::PreferNoSchedule,
-            time_added: None,
-        };
-        let others = node.spec.taints.iter().filter(|taint| taint.key != keys::NEXT_TAINT).cloned();
-        let taints: Vec<_> = others.chain(shunned.then_some(mark)).collect();
-        context.patch(&**node, json!({"spec": {"taints": taints}}))
-    });
+    let writes = changes
+        .iter()
+        .map(|(node, shunned)| context.patch(&**node, json!({"spec": spec_marked(node, NEXT, *shunned)})));
     let failures = a_few_at_once(writes.collect()).await.into_iter().filter_map(Result::err);
     if let Some(error) = failures.into_iter().find(|error| !error.is_stale()) {
         tracing::warn!(%error, "could not change a node's soft taint");

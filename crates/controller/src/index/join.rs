@@ -123,9 +123,7 @@ impl Index {
     /// Describes the machine that will be asked for first, and charges for the most that any fallback would take.
     fn add_planned(&self, model: &mut Node, claim: &NodeClaim) {
         let choices = self.choices(claim);
-        for choice in &choices {
-            model.usage.raise_to(&choice.instance_type.usage(choice.offering()));
-        }
+        model.usage = Usage { nodes: 1, ..Usage::worst_of(&choices) };
         match choices.iter().find(|choice| choice.offering().available).or(choices.first()) {
             Some(choice) => {
                 model.labels.extend(choice.instance_type.labels_with(choice.offering()));

@@ -1,7 +1,7 @@
 //! NodePools, joined with the configuration, their node classes and the overlays.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use kube::ResourceExt;
@@ -84,6 +84,11 @@ impl Index {
 
     pub fn node_pools(&self) -> impl Iterator<Item = &Arc<NodePool>> {
         self.pools.objects.values().filter(|pool| self.identity(class_of(pool)).is_some())
+    }
+
+    /// As they are now, so that a claim's hash can be that of the template that it was planned from.
+    pub(crate) fn node_pools_by_name(&self) -> HashMap<Text, Arc<NodePool>> {
+        self.node_pools().map(|pool| (pool.name_any().into(), pool.clone())).collect()
     }
 
     pub fn overlays(&self) -> impl Iterator<Item = &Arc<NodeOverlay>> {

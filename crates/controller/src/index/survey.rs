@@ -1,6 +1,6 @@
 //! Which nodes may be disrupted and why, and what keeps each of the others.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use tenon_api::conditions::{DRIFTED, INITIALIZED};
 use tenon_api::{Conditioned, ConsolidationPolicy, NodeClaim, NodePool, keys, slim};
 use tenon_model::disruption::{Candidate, Motive, Mover, Survey, Terms};
-use tenon_model::{Node, Owner, Snapshot, Text};
+use tenon_model::{Node, OwnerId, Snapshot, Text};
 
 use super::crowding::ShutOut;
 use super::terms::{is_leaving, pod_cost};
@@ -24,8 +24,8 @@ pub struct Activity {
     pub started: Option<Timestamp>,
     /// Claims that pending pods are planned onto, or that a move involves.
     pub wanted: HashSet<Text>,
-    /// Owners, each with its namespace, whose rollout or scale-up is arriving. Their pods' nodes are not consolidated.
-    pub rollouts: HashSet<(Text, Owner)>,
+    /// Owners whose rollout or scale-up is arriving. Their pods' nodes are not consolidated.
+    pub rollouts: HashSet<OwnerId>,
     /// Pools that pods have come to lately.
     pub busy: HashSet<Text>,
     /// Pools of which only empty nodes may go, each with a clause that says why.
@@ -80,12 +80,9 @@ impl Index {
         surveyor.add_terms();
         let mut candidates = Vec::new();
         for (at, (model, claim)) in snapshot.nodes.iter().zip(claims).enumerate() {
-            if self.node(&model.name).is_some_and(|node| node.has_taint(keys::NEXT_TAINT)) {
-                surveyor.found.survey.shunned.insert(at);
-            }
             let Some(claim) = claim.as_ref().and_then(|name| self.claim(name)) else { continue };
             match surveyor.judge(at, model, claim) {
-                Ok(candidate) => candidates.push((true_since(claim, DRIFTED), candidate)),
+                Ok(candidate) => candidates.push((claim.true_since(DRIFTED), candidate)),
                 Err(hindrance) => drop(surveyor.found.kept.insert(at, hindrance)),
             }
         }
@@ -93,7 +90,14 @@ impl Index {
         let mut found = surveyor.found;
         found.survey.candidates = candidates.into_iter().map(|(_, candidate)| candidate).collect();
         found.survey.spot_to_spot = activity.spot_to_spot;
+        found.survey.shunned = self.shunned(snapshot);
         found
+    }
+
+    /// The snapshot's nodes that bear the soft taint.
+    pub(crate) fn shunned(&self, snapshot: &Snapshot) -> BTreeSet<usize> {
+        let is_shunned = |name: &str| self.node(name).is_some_and(|node| node.has_taint(keys::NEXT_TAINT));
+        (0..snapshot.nodes.len()).filter(|&node| is_shunned(&snapshot.nodes[node].name)).collect()
     }
 
     /// The pods that would need another node, whatever protects them. `model` is from the latest snapshot.
@@ -156,7 +160,7 @@ impl<'a> Surveyor<'a> {
         if is_deleted(claim) || node.is_some_and(|node| is_leaving(claim, node)) {
             return Err(Hindrance::Leaving);
         }
-        let initialized = true_since(claim, INITIALIZED).ok_or(Hindrance::NotInitialized)?;
+        let initialized = claim.true_since(INITIALIZED).ok_or(Hindrance::NotInitialized)?;
         let node = node.ok_or(Hindrance::Leaving)?;
         if node.is_held() {
             return Err(Hindrance::Held);
@@ -234,13 +238,7 @@ impl<'a> Surveyor<'a> {
     fn rollout(&self, pods: &[Arc<PodRecord>]) -> Option<Hindrance> {
         let rollouts = Some(&self.activity.rollouts).filter(|rollouts| !rollouts.is_empty())?;
         let mut tenants = pods.iter().filter(|record| record.is_reschedulable()).map(|record| &record.pod);
-        let rolling = tenants.find(|pod| {
-            pod.owner.as_deref().is_some_and(|owner| rollouts.contains(&(pod.id.namespace.clone(), owner.clone())))
-        });
+        let rolling = tenants.find(|pod| pod.owner_id().is_some_and(|owner| rollouts.contains(&owner)));
         rolling.map(|pod| Hindrance::Rollout { pod: pod.id.clone() })
     }
-}
-
-fn true_since(claim: &NodeClaim, condition: &str) -> Option<Timestamp> {
-    claim.condition(condition).filter(|_| claim.is_true(condition)).map(|condition| condition.last_transition_time.0)
 }

@@ -23,7 +23,7 @@ use crate::error::{Result, found};
 use crate::events::Subject;
 use crate::evict::evict;
 use crate::index::PodRecord;
-use crate::objects::{is_deleted, is_guarded, label, taints_when_disrupted};
+use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked};
 use crate::pace::Backoff;
 use crate::queue::Next;
 use crate::requests::{node_path, path_of, pod_path};
@@ -153,9 +153,7 @@ impl Attempts {
         let began = *self.drain_began.get_or_insert(tainted.unwrap_or(now));
         if !node.has_taint(keys::DISRUPTED_TAINT) || label(node, keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL).is_empty() {
             let metadata = json!({"labels": {keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL: "karpenter"}});
-            context
-                .patch(node, json!({"metadata": metadata, "spec": {"taints": taints_when_disrupted(node, true)}}))
-                .await?;
+            context.patch(node, json!({"metadata": metadata, "spec": spec_marked(node, DISRUPTED, true)})).await?;
             if !node.has_taint(keys::DISRUPTED_TAINT) {
                 self.drain_began = Some(context.clock.now());
             }

@@ -43,7 +43,6 @@ struct Input {
     snapshot: Snapshot,
     /// The claim of each of the snapshot's nodes.
     claims: Vec<Option<Text>>,
-    /// As they were, so that a claim's hash is that of the template that it was planned from.
     pools: HashMap<Text, Arc<NodePool>>,
 }
 
@@ -205,7 +204,5 @@ fn take_input(state: &mut State) -> Input {
             Arc::make_mut(node).expected = pods.iter().map(|record| record.pod.id.clone()).collect();
         }
     }
-    let source = |name: &Text| Some((name.clone(), state.index.node_pool(name)?.clone()));
-    let pools = snapshot.pools.iter().filter_map(|pool| source(&pool.name)).collect();
-    Input { snapshot, claims, pools }
+    Input { snapshot, claims, pools: state.index.node_pools_by_name() }
 }

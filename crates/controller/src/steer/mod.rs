@@ -104,7 +104,7 @@ impl Steering {
         // A move opens its own replacements.
         for claim in state.index.claims().filter(|claim| !is_deleted(&***claim) && !state.index.is_spoken_for(claim)) {
             let node = state.node_of(claim).filter(|node| node.is_held() && !is_deleted(&***node));
-            let initialized = claim.condition(INITIALIZED).filter(|_| claim.is_true(INITIALIZED));
+            let initialized = claim.true_since(INITIALIZED);
             if node.is_none() && initialized.is_some() {
                 continue;
             }
@@ -113,7 +113,7 @@ impl Steering {
             arrivals.push(Arrival {
                 claimed: claim.creation_timestamp().map_or(now, |time| time.0),
                 held: node.map(|node| since(node).unwrap_or_default()),
-                initialized: initialized.map(|condition| condition.last_transition_time.0),
+                initialized,
                 has_daemons: initialized.and(node).is_some_and(|node| has_daemons(state, node)),
                 awaited: awaited.contains_key(&name),
             });

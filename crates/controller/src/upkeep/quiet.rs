@@ -40,10 +40,10 @@ pub(crate) fn record_spacing(wait: Duration) -> Duration {
 
 /// `seen` is the latest pod event that this process has seen on its node.
 pub(super) fn judge(claim: &NodeClaim, wait: Option<Duration>, seen: Option<Timestamp>, now: Timestamp) -> Quiet {
-    let initialized = claim.condition(INITIALIZED).filter(|_| claim.is_true(INITIALIZED));
+    let initialized = claim.true_since(INITIALIZED);
     let (Some(wait), Some(initialized)) = (wait, initialized) else { return Quiet::default() };
     let recorded = claim.status.as_ref().and_then(|status| status.last_pod_event_time.as_ref()).map(|time| time.0);
-    let latest = seen.max(recorded).unwrap_or(Timestamp::MIN).max(initialized.last_transition_time.0);
+    let latest = seen.max(recorded).unwrap_or(Timestamp::MIN).max(initialized);
     let settling = left(latest, wait, now);
 
     // The API server keeps whole seconds.

@@ -6,7 +6,7 @@ use tenon_model::labels::{CAPACITY_TYPE, SPOT};
 use tenon_model::{Launch, Node, Pod, Snapshot, Target};
 
 use super::stage::Stage;
-use super::tally::{self, Tally};
+use super::tally::Tally;
 use super::{Violation, hops, launches};
 
 /// With fewer types to choose from, a spot replacement is likely to be interrupted soon.
@@ -191,7 +191,7 @@ fn moves_its_movers(each: &Move, sources: &[&Candidate], nodes: &[&Node]) -> Res
 
 fn saves(each: &Move, nodes: &[&Node]) -> Result<(), String> {
     let before: f64 = nodes.iter().map(|node| node.usage.hourly_cost).sum();
-    let after: f64 = each.launches.iter().map(|launch| tally::worst(launch).hourly_cost).sum();
+    let after: f64 = each.launches.iter().map(|launch| launch.worst().hourly_cost).sum();
     if each.motive.is_rotation() || each.launches.is_empty() || after < before {
         Ok(())
     } else {

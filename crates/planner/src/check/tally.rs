@@ -27,7 +27,7 @@ impl<'a> Tally<'a> {
         let draw = |(scope, limits): (Option<&'a str>, &'a Limits)| {
             let within = |pool: &str| scope.is_none_or(|scope| scope == pool);
             let mut more = Usage::default();
-            launches.iter().filter(|launch| within(&launch.pool)).for_each(|launch| more.add(&worst(launch)));
+            launches.iter().filter(|launch| within(&launch.pool)).for_each(|launch| more.add(&launch.worst()));
             let replaced = replaced.iter().filter(|node| node.pool.as_deref().is_some_and(within));
             replaced.for_each(|node| more.deduct(&node.usage));
             // What is left of the share is not another move's to use.
@@ -48,11 +48,4 @@ impl<'a> Tally<'a> {
     fn used(&mut self, scope: Option<&'a str>) -> &mut Usage {
         self.used.entry(scope).or_insert_with(|| self.snapshot.usage(scope))
     }
-}
-
-/// The most of everything that any of its machines would use.
-pub fn worst(launch: &Launch) -> Usage {
-    let mut worst = Usage::default();
-    launch.machines().for_each(|machine| worst.raise_to(&machine.instance_type.usage(machine.offering())));
-    worst
 }

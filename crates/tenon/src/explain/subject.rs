@@ -39,13 +39,17 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// The first of `known` with this name, else with a name that begins so, else with the name that is most like it.
+pub fn meant<'k, T>(name: &str, known: &'k [T], name_of: impl Fn(&T) -> &str) -> Option<&'k T> {
+    let named = |name: &str| known.iter().find(|each| name_of(each) == name);
+    named(name)
+        .or_else(|| known.iter().find(|each| name_of(each).starts_with(name)))
+        .or_else(|| named(nearest(name, known.iter().map(&name_of))?))
+}
+
 /// `known` are the kind and name of each object that may have been meant, the likeliest kind first.
 pub fn unknown(kind: &str, name: &str, known: &[(&str, &str)]) -> BadInput {
-    let named = |name: &str| known.iter().find(|(_, own)| *own == name);
-    let meant = named(name)
-        .or_else(|| known.iter().find(|(_, own)| own.starts_with(name)))
-        .or_else(|| named(nearest(name, known.iter().map(|(_, own)| *own))?));
-    let hint = match meant {
+    let hint = match meant(name, known, |(_, own)| own) {
         Some((kind, name)) => format!("; did you mean {kind}/{name}?"),
         None if known.iter().all(|(own, _)| *own != kind) => ", nor any other".into(),
         None => String::new(),

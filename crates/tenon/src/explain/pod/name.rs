@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tenon_api::manifests::nearest;
 use tenon_model::{PodId, Snapshot};
 
 use crate::BadInput;
+use crate::explain::subject::meant;
 use crate::world::World;
 
 pub struct PodName<'a> {
@@ -29,12 +29,10 @@ impl PodName<'_> {
             return Ok((*only).clone());
         }
         // A workload's name is what its pods' names begin with. Of its pods, one that waits is of most interest.
-        let known = || snapshot.pending.iter().map(|pod| &pod.id).chain(all.iter().copied());
-        let like = |name: &str| known().filter(|id| *id.name == *name).min_by_key(|id| *id.namespace != *home);
-        let meant = like(self.name)
-            .or_else(|| known().filter(|id| id.name.starts_with(self.name)).min_by_key(|id| *id.namespace != *home))
-            .or_else(|| like(nearest(self.name, all.iter().map(|id| &*id.name))?));
-        let hint = meant.map_or_else(String::new, |id| format!("; did you mean pod/{id}?"));
+        let mut known: Vec<&PodId> = snapshot.pending.iter().map(|pod| &pod.id).chain(all).collect();
+        known.sort_by_key(|id| *id.namespace != *home);
+        let hint =
+            meant(self.name, &known, |id| &id.name).map_or_else(String::new, |id| format!("; did you mean pod/{id}?"));
         Err(BadInput::new(format!("there is no pod {id}, or it has ended{hint}")))
     }
 }

@@ -1,5 +1,4 @@
 use tenon_api::keys;
-use tenon_model::Owner;
 
 use super::*;
 
@@ -105,10 +104,8 @@ fn a_rollout_holds_back_savings_and_a_pause_all_but_empty_nodes() {
         [Scene::empty(), used(), used().claim(drifted(1))]
             .map(|scene| Scene { activity: activity.clone(), ..scene }.verdict())
     };
-    let rolling = |namespace: &str| Activity {
-        rollouts: [(namespace.into(), Owner { kind: "ReplicaSet".into(), name: "web".into() })].into(),
-        ..Activity::default()
-    };
+    let rolling =
+        |namespace: &str| Activity { rollouts: [(namespace.into(), "web".into())].into(), ..Activity::default() };
     assert_eq!(verdicts(rolling("default")), ["Empty", "rollout", "Drifted"]);
     assert_eq!(verdicts(rolling("other")), ["Empty", "Underutilized", "Drifted"]);
     let paused = Activity { paused: [("default".into(), "a node failed".into())].into(), ..Activity::default() };
