@@ -1,0 +1,59 @@
+//! GKE's `kube-env`: a YAML mapping that the node turns into shell variables. It holds credentials.
+//!
+//! Some programs on the node read it line by line and not as YAML, so an entry that is not set keeps its very bytes.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct KubeEnv {
+    /// Each is a line that begins with a name, and the lines that continue it.
+    entries: Vec<String>,
+}
+
+impl KubeEnv {
+    pub fn parse(text: &str) -> Self {
+        let mut entries = Vec::<String>::new();
+        for line in text.split_terminator('\n') {
+            match entries.last_mut().filter(|_| name_of(line).is_none()) {
+                Some(entry) => entry.extend([line, "\n"]),
+                None => entries.push(format!("{line}\n")),
+            }
+        }
+        Self { entries }
+    }
+
+    /// `None` if it is absent, or is not text.
+    pub fn get(&self, name: &str) -> Option<String> {
+        value_of(self.entries.iter().rfind(|entry| name_of(entry) == Some(name))?)
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        // GKE quotes only what needs it.
+        let plain = format!("{name}: {value}\n");
+        let is_faithful = value_of(&plain).is_some_and(|read| read == value);
+        self.remove(name);
+        self.entries.push(if is_faithful { plain } else { format!("{name}: {}\n", Value::from(value)) });
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.entries.retain(|entry| name_of(entry) != Some(name));
+    }
+
+    pub fn text(&self) -> String {
+        self.entries.concat()
+    }
+}
+
+fn name_of(entry: &str) -> Option<&str> {
+    let (name, rest) = entry.split_once(':')?;
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    (is_name && rest.chars().next().is_none_or(char::is_whitespace)).then_some(name)
+}
+
+fn value_of(entry: &str) -> Option<String> {
+    // The parser's error would quote the entry.
+    let (_, value) = serde_saphyr::from_str::<BTreeMap<String, Value>>(entry).ok()?.pop_first()?;
+    value.as_str().map(Into::into)
+}

@@ -1,0 +1,40 @@
+//! The Node that a kubelet would have registered, for a cluster whose kubelets may not.
+
+use k8s_openapi::api::core::v1::{self as core, Node, NodeSpec};
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use tenon_api::{NodeClaim, keys};
+use tenon_cloud::Registration;
+use tenon_model::labels::{CAPACITY_TYPE, SPOT};
+use tenon_model::{Effect, Labels, Taint};
+
+pub(super) fn node_for(name: &str, claim: &NodeClaim, spot_taints: &[Taint]) -> Node {
+    let is_spot = claim.labels().get(CAPACITY_TYPE).is_some_and(|capacity_type| capacity_type == SPOT);
+    let own = claim.spec.taints.iter().chain(&claim.spec.startup_taints).map(tenon_api::Taint::to_model);
+    let mut taints: Vec<_> = own.chain(spot_taints.iter().filter(|_| is_spot).cloned()).collect();
+    // Without it the cloud controller would not give the Node its addresses.
+    taints.push(Taint { key: keys::UNINITIALIZED_TAINT.into(), value: "true".into(), effect: Effect::NoSchedule });
+    // The labels that this leaves out come when the claim is registered, which is as soon as the Node is seen.
+    let labels: Labels =
+        claim.labels().iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect();
+    let Registration { labels, taints } = Registration::new(&labels, &taints);
+    let taint = |taint: &Taint| core::Taint {
+        key: taint.key.to_string(),
+        value: Some(taint.value.to_string()),
+        effect: taint.effect.to_string(),
+        time_added: None,
+    };
+    Node {
+        metadata: ObjectMeta {
+            name: Some(name.into()),
+            labels: Some(labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()),
+            ..ObjectMeta::default()
+        },
+        spec: Some(NodeSpec {
+            provider_id: claim.provider_id().map(Into::into),
+            taints: Some(taints.iter().map(taint).collect()),
+            ..NodeSpec::default()
+        }),
+        status: None,
+    }
+}
