@@ -4,12 +4,14 @@ mod flags;
 mod kube_env;
 mod kubelet;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use tenon_cloud::{Registration, unix_text};
-use tenon_model::labels::{check_key, check_value};
-use tenon_model::{LabelError, Labels, Taint};
+use tenon_model::labels::{LabelError, check_key, check_value};
+use tenon_model::{Labels, Taint};
 
 pub use self::template::Template;
 use crate::{GceNodeClassSpec, Platform, Shape};
