@@ -1,11 +1,9 @@
 //! The size of a node: its capacity, and what is left of that for pods.
 
-use std::collections::BTreeMap;
-
+use tenon_cloud::class::reserved_millicores;
 use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
 use tenon_model::{Attachments, Quantity, Resources};
 
-use crate::class::Threshold;
 use crate::{Ec2NodeClassSpec, Family, Settings, Shape};
 
 pub const EFA: &str = "vpc.amazonaws.com/efa";
@@ -18,10 +16,6 @@ const GIB: i64 = 1 << 30;
 /// Graviton machines set this much aside for devices.
 const ARM_MEMORY_MIB: i64 = 64;
 const WINDOWS_PODS: i64 = 110;
-const EVICTION: [(&str, &str, Threshold); 2] = [
-    (MEMORY, "memory.available", Threshold::Amount(Quantity::from_units(100 * MIB))),
-    (EPHEMERAL_STORAGE, "nodefs.available", Threshold::Percent(10.0)),
-];
 
 /// What the formulas need to know of a machine.
 pub(crate) struct Machine {
@@ -49,20 +43,9 @@ impl Machine {
         let by_limit = spec.family() == Family::Bottlerocket || spec.family().is_windows();
         let pods = if by_limit { self.pods(spec) } else { self.nominal_pods };
         let memory = pods.saturating_mul(11 * MIB).saturating_add(255 * MIB);
-        let mut overhead = in_units([(MEMORY, memory), (EPHEMERAL_STORAGE, GIB)]);
-        overhead.set(CPU, Quantity::from_milli(self.reserved_millicores()));
-        for (name, amount) in amounts(&spec.kubelet.kube_reserved) {
-            overhead.set(name, amount);
-        }
-        overhead.add(&amounts(&spec.kubelet.system_reserved).collect());
-
-        let capacity = self.capacity(spec);
-        let margins = EVICTION.map(|(name, signal, default)| {
-            let threshold = spec.kubelet.eviction_hard.get(signal).and_then(|text| Threshold::parse(text));
-            (name, threshold.unwrap_or(default).of(capacity.get(name)))
-        });
-        overhead.add(&Resources::from_iter(margins));
-        overhead
+        let mut usual = in_units([(MEMORY, memory), (EPHEMERAL_STORAGE, GIB)]);
+        usual.set(CPU, Quantity::from_milli(reserved_millicores(self.cpus)));
+        spec.kubelet.overhead(usual, &self.capacity(spec))
     }
 
     fn pods(&self, spec: &Ec2NodeClassSpec) -> i64 {
@@ -71,24 +54,10 @@ impl Machine {
         let per_core = spec.kubelet.pods_per_core.filter(|each| *each > 0 && spec.family() != Family::Bottlerocket);
         per_core.map_or(pods, |each| pods.min(self.cpus.saturating_mul(each.into())))
     }
-
-    /// 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest.
-    fn reserved_millicores(&self) -> i64 {
-        let bands = [(0, 1, 600), (1, 2, 100), (2, 4, 50), (4, i32::MAX.into(), 25)];
-        bands.into_iter().map(|(from, to, basis_points)| (self.cpus.clamp(from, to) - from) * basis_points / 10).sum()
-    }
 }
 
 fn in_units<'a>(amounts: impl IntoIterator<Item = (&'a str, i64)>) -> Resources {
     amounts.into_iter().map(|(name, units)| (name, Quantity::from_units(units))).collect()
-}
-
-fn amounts(reserved: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, Quantity)> {
-    reserved.iter().filter_map(|(name, amount)| Some((name.as_str(), amount.parse().ok()?)))
-}
-
-pub(crate) fn has_room(allocatable: &Resources) -> bool {
-    [CPU, MEMORY, PODS].into_iter().all(|name| allocatable.get(name) > Quantity::ZERO)
 }
 
 impl Shape {

@@ -1,10 +1,10 @@
 //! What EC2 says of an instance type.
 
+use tenon_cloud::class::has_room;
 use tenon_model::labels::ARCH;
 use tenon_model::{InstanceType, Offering};
 
 use crate::Settings;
-use crate::allocatable::has_room;
 use crate::class::{Ec2NodeClassSpec, Family, NetworkInterface, Switch};
 use crate::labels::HYPERVISOR;
 

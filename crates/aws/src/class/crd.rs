@@ -1,14 +1,15 @@
 //! The CustomResourceDefinition. It admits AL2, so that a class which has it can be stored, and say why it is not Ready.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps as Schema, JSONSchemaPropsOrArray, ValidationRule,
+    CustomResourceDefinition, JSONSchemaProps as Schema,
 };
 use kube::CustomResourceExt;
+use tenon_cloud::class::{Kubelet, add_rule, at, bound_numbers};
 
 use super::Ec2NodeClass;
 use super::limits::{
     IDS, LONGEST_ALIAS, MOST_TERM_TAGS, MOST_TERMS, NUMBERS, OTHER_LISTS, OWN_TAG_PREFIX, OWN_TAGS, REQUIRED,
-    RESERVABLE, SIGNALS, TERM_LISTS,
+    TERM_LISTS,
 };
 
 const PATTERNS: [(&str, &str); 3] = [
@@ -18,7 +19,7 @@ const PATTERNS: [(&str, &str); 3] = [
 ];
 
 /// Path, CEL, message.
-const RULES: [(&str, &str, &str); 19] = [
+const RULES: [(&str, &str, &str); 16] = [
     ("", "has(self.role) != has(self.instanceProfile)", "give exactly one of role and instanceProfile"),
     ("", "has(self.amiFamily) || self.amiSelectorTerms.exists(t, has(t.alias))", "with no alias, give amiFamily"),
     (
@@ -47,24 +48,6 @@ const RULES: [(&str, &str, &str); 19] = [
         "give id alone, or else tags or instanceMatchCriteria",
     ),
     ("placementGroupSelector", "has(self.name) != has(self.id)", "give exactly one of name and id"),
-    (
-        "kubelet",
-        "!has(self.imageGCHighThresholdPercent) || !has(self.imageGCLowThresholdPercent) || \
-         self.imageGCHighThresholdPercent > self.imageGCLowThresholdPercent",
-        "imageGCHighThresholdPercent must be above imageGCLowThresholdPercent",
-    ),
-    (
-        "kubelet",
-        "!has(self.evictionSoft) || \
-         self.evictionSoft.all(k, has(self.evictionSoftGracePeriod) && k in self.evictionSoftGracePeriod)",
-        "each signal in evictionSoft needs an evictionSoftGracePeriod",
-    ),
-    (
-        "kubelet",
-        "!has(self.evictionSoftGracePeriod) || \
-         self.evictionSoftGracePeriod.all(k, has(self.evictionSoft) && k in self.evictionSoft)",
-        "each signal in evictionSoftGracePeriod needs an evictionSoft",
-    ),
     (
         "blockDeviceMappings",
         "size(self.filter(m, has(m.rootVolume) && m.rootVolume)) <= 1",
@@ -114,10 +97,7 @@ fn add_bounds(spec: &mut Schema) {
     for (list, most) in TERM_LISTS.map(|list| (list, MOST_TERMS)).into_iter().chain(OTHER_LISTS) {
         at(spec, list).max_items = Some(most as i64);
     }
-    for (path, least, most) in NUMBERS {
-        let number = at(spec, path);
-        (number.minimum, number.maximum) = (Some(least.into()), (most < i32::MAX).then_some(most.into()));
-    }
+    bound_numbers(spec, &NUMBERS);
     for (path, prefix) in IDS {
         at(spec, path).pattern = Some(format!("^{prefix}[0-9a-z]+$"));
     }
@@ -144,27 +124,5 @@ fn add_rules(spec: &mut Schema) {
         &format!("self.all(k, k != '' && !k.startsWith('{OWN_TAG_PREFIX}') && !(k in {OWN_TAGS:?}))"),
         &format!("a key may not be empty, start with {OWN_TAG_PREFIX} or be one of {}", OWN_TAGS.join(", ")),
     );
-    let reserved = ["kubeReserved", "systemReserved"].map(|map| (map, &RESERVABLE[..]));
-    let signals = ["evictionHard", "evictionSoft", "evictionSoftGracePeriod"].map(|map| (map, &SIGNALS[..]));
-    for (map, keys) in reserved.into_iter().chain(signals) {
-        let map = at(spec, &format!("kubelet.{map}"));
-        map.max_properties = Some(keys.len() as i64);
-        add_rule(map, &format!("self.all(k, k in {keys:?})"), &format!("the keys may be {}", keys.join(", ")));
-        add_rule(map, "self.all(k, !self[k].startsWith('-'))", "a value may not be negative");
-    }
-}
-
-fn add_rule(schema: &mut Schema, rule: &str, message: &str) {
-    let rule = ValidationRule { rule: rule.into(), message: Some(message.into()), ..ValidationRule::default() };
-    schema.x_kubernetes_validations.get_or_insert_default().push(rule);
-}
-
-fn at<'a>(schema: &'a mut Schema, path: &str) -> &'a mut Schema {
-    path.split_terminator('.').fold(schema, |schema, step| {
-        let child = match &mut schema.items {
-            Some(JSONSchemaPropsOrArray::Schema(item)) if step == "[]" => Some(&mut **item),
-            _ => schema.properties.as_mut().and_then(|properties| properties.get_mut(step)),
-        };
-        child.unwrap_or_else(|| unreachable!("the schema has no {path}"))
-    })
+    Kubelet::restrict(at(spec, "kubelet"));
 }

@@ -1,7 +1,5 @@
 //! The hash of the settings that a running instance cannot take up.
 
-use sha2::{Digest, Sha256};
-
 use super::Ec2NodeClassSpec;
 
 /// The annotation, on a class and its claims, that holds [`Ec2NodeClassSpec::hash`].
@@ -26,9 +24,6 @@ impl Ec2NodeClassSpec {
         };
         hashed.block_device_mappings.sort_by(|a, b| a.device_name.cmp(&b.device_name));
         hashed.network_interfaces.sort_by_key(|interface| (interface.network_card_index, interface.device_index));
-        // Unset fields are not written and keys are sorted, so a field that is added or moved changes no hash.
-        let mut hashed = serde_json::json!(hashed);
-        hashed.sort_all_objects();
-        Sha256::digest(hashed.to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+        tenon_cloud::class::hash(&hashed)
     }
 }

@@ -1,10 +1,6 @@
 //! The bounds that both the schema and the checks at run time state. Paths start at the spec, and `[]` is each item.
 
-pub(super) const NUMBERS: [(&str, i32, i32); 12] = [
-    ("kubelet.maxPods", 0, i32::MAX),
-    ("kubelet.podsPerCore", 0, i32::MAX),
-    ("kubelet.imageGCHighThresholdPercent", 0, 100),
-    ("kubelet.imageGCLowThresholdPercent", 0, 100),
+pub(super) const NUMBERS: [(&str, i32, i32); 8] = [
     ("blockDeviceMappings.[].ebs.volumeInitializationRate", 100, 300),
     ("metadataOptions.httpPutResponseHopLimit", 1, 64),
     ("networkInterfaces.[].networkCardIndex", 0, i32::MAX),
@@ -42,13 +38,3 @@ pub(super) const IDS: [(&str, &str); 5] = [
 pub(super) const OWN_TAGS: [&str; 4] =
     ["eks:eks-cluster-name", "karpenter.sh/nodepool", "karpenter.sh/nodeclaim", super::CLASS_LABEL];
 pub(super) const OWN_TAG_PREFIX: &str = "kubernetes.io/cluster";
-
-pub(super) const RESERVABLE: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pid"];
-pub(super) const SIGNALS: [&str; 6] = [
-    "memory.available",
-    "nodefs.available",
-    "nodefs.inodesFree",
-    "imagefs.available",
-    "imagefs.inodesFree",
-    "pid.available",
-];

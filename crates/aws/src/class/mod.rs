@@ -4,7 +4,6 @@ mod choice;
 mod crd;
 mod disks;
 mod hash;
-mod kubelet;
 mod limits;
 mod spec;
 mod status;
@@ -20,11 +19,10 @@ pub use choice::{
 pub use crd::crd;
 pub use disks::{BlockDevice, BlockDeviceMapping};
 pub use hash::{HASH, HASH_VERSION, HASH_VERSION_KEY};
-pub use kubelet::Kubelet;
-pub(crate) use kubelet::Threshold;
 pub use spec::EC2NodeClass as Ec2NodeClass;
 pub use spec::{ConnectionTracking, CpuOptions, Ec2NodeClassSpec, MetadataOptions, NetworkInterface};
 pub use status::{Ami, CapacityReservation, Ec2NodeClassStatus, SecurityGroup, Subnet, conditions};
+pub use tenon_cloud::class::Kubelet;
 pub use terms::{Alias, AmiTerm, PlacementGroupSelector, ReservationTerm, SecurityGroupTerm, SubnetTerm, Tags};
 
 pub const FINALIZER: &str = "karpenter.k8s.aws/termination";

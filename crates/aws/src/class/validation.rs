@@ -1,18 +1,16 @@
 //! What a class must meet. Files never reach an API server, so this covers the CRD's rules too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
 
 use serde_json::Value;
-use tenon_api::manifests::nearest;
-use tenon_api::{Faults, parse_go_duration};
-use tenon_model::Quantity;
+use tenon_api::Faults;
+use tenon_cloud::class::{check_numbers, values_at};
 
 use super::limits::{
     IDS, LONGEST_ALIAS, MOST_TERM_TAGS, MOST_TERMS, NUMBERS, OTHER_LISTS, OWN_TAG_PREFIX, OWN_TAGS, REQUIRED,
-    RESERVABLE, SIGNALS, TERM_LISTS,
+    TERM_LISTS,
 };
-use super::{Alias, AmiTerm, BlockDevice, Ec2NodeClassSpec, Family, InterfaceType, Kubelet, Tags, Threshold};
+use super::{Alias, AmiTerm, BlockDevice, Ec2NodeClassSpec, Family, InterfaceType, Tags};
 
 const AL2_IS_GONE: &str = "Amazon Linux 2 has no EKS images from Kubernetes 1.33 on: use the alias al2023@latest (or \
      amiFamily AL2023 with an image built on it), and move any bootstrap.sh flags in userData to spec.kubelet or a \
@@ -40,7 +38,7 @@ impl Ec2NodeClassSpec {
         self.check_selectors(&mut faults);
         self.check_images(&mut faults);
         check_tags(&mut faults, &self.tags);
-        check_kubelet(&mut faults, &self.kubelet);
+        self.kubelet.check(&mut faults, "kubelet");
         self.check_disks(&mut faults);
         self.check_network(&mut faults);
         faults.into_result()
@@ -135,17 +133,6 @@ impl Ec2NodeClassSpec {
     }
 }
 
-/// The values that a path of [`super::limits`] leads to, each with its field.
-fn values_at<'a>(spec: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
-    path.split('.').fold(vec![("spec".into(), spec)], |found, step| {
-        let children = found.into_iter().flat_map(|(field, value)| match value.as_array() {
-            Some(items) => items.iter().enumerate().map(|(index, item)| (format!("{field}[{index}]"), item)).collect(),
-            None => Vec::from_iter(value.get(step).map(|child| (format!("{field}.{step}"), child))),
-        });
-        children.collect()
-    })
-}
-
 fn check_bounds(faults: &mut Faults, spec: &Value) {
     for (list, example) in REQUIRED.into_iter().filter(|(list, _)| spec.get(list).is_none()) {
         faults.add(format_args!("spec.{list}"), format_args!("needs at least one term, such as `{example}`"));
@@ -159,13 +146,7 @@ fn check_bounds(faults: &mut Faults, spec: &Value) {
         let is_whole = tags.iter().all(|(key, value)| !key.is_empty() && value != "");
         faults.require(is_whole, field, "a tag needs a key and a value: write \"*\" to match any value");
     }
-    for (path, least, most) in NUMBERS {
-        let range = if most == i32::MAX { format!("{least} or more") } else { format!("{least} to {most}") };
-        for (field, number) in values_at(spec, path) {
-            let fits = number.as_i64().is_some_and(|number| (i64::from(least)..=i64::from(most)).contains(&number));
-            faults.require(fits, field, format_args!("is {number}: write {range}"));
-        }
-    }
+    check_numbers(faults, spec, &NUMBERS);
     for (path, prefix) in IDS {
         for (field, id) in values_at(spec, path) {
             let rest = id.as_str().and_then(|id| id.strip_prefix(prefix)).unwrap_or_default();
@@ -206,45 +187,5 @@ fn check_tags(faults: &mut Faults, tags: &Tags) {
         faults.require(!key.starts_with("aws:"), &field, "AWS keeps the prefix aws: for itself: choose another key");
         let fits = (1..=128).contains(&key.chars().count()) && value.chars().count() <= 256;
         faults.require(fits, &field, "write a key of 1 to 128 characters, and a value of at most 256");
-    }
-}
-
-/// A map's name, entries and keys; a test of its values; and what to write in place of one that fails.
-type Entries<'a> = (&'a str, &'a BTreeMap<String, String>, &'a [&'a str], fn(&str) -> bool, &'a str);
-
-fn check_kubelet(faults: &mut Faults, kubelet: &Kubelet) {
-    let is_amount = |text: &str| text.parse::<Quantity>().is_ok_and(|amount| amount >= Quantity::ZERO);
-    let is_threshold = |text: &str| Threshold::parse(text).is_some();
-    let is_duration = |text: &str| parse_go_duration(text).is_some();
-    let (amount, threshold) = ("a quantity of 0 or more, such as 100m or 1Gi", "a quantity or a share: 500Mi or 5%");
-    let (soft, grace) = (&kubelet.eviction_soft, &kubelet.eviction_soft_grace_period);
-    let maps: [Entries; 5] = [
-        ("kubeReserved", &kubelet.kube_reserved, &RESERVABLE, is_amount, amount),
-        ("systemReserved", &kubelet.system_reserved, &RESERVABLE, is_amount, amount),
-        ("evictionHard", &kubelet.eviction_hard, &SIGNALS, is_threshold, threshold),
-        ("evictionSoft", soft, &SIGNALS, is_threshold, threshold),
-        ("evictionSoftGracePeriod", grace, &SIGNALS, is_duration, "a duration, such as 1m30s"),
-    ];
-    for (name, entries, keys, is_sound, wanted) in maps {
-        for (key, value) in entries {
-            let field = format!("spec.kubelet.{name}[{key}]");
-            match nearest(key, keys.iter().copied()) {
-                Some(meant) if meant == key => {
-                    faults.require(is_sound(value), field, format_args!("is {value:?}: write {wanted}"));
-                }
-                Some(meant) => faults.add(field, format_args!("unknown key; did you mean {meant}?")),
-                None => faults.add(field, format_args!("unknown key; write one of {}", keys.join(", "))),
-            }
-        }
-    }
-    let problem = "evictionSoft and evictionSoftGracePeriod must list the same signals";
-    faults.require(soft.keys().eq(grace.keys()), "spec.kubelet.evictionSoft", problem);
-    if let Some((high, low)) = kubelet.image_gc_high_threshold_percent.zip(kubelet.image_gc_low_threshold_percent) {
-        let problem = "must be above imageGCLowThresholdPercent: raise it";
-        faults.require(high > low, "spec.kubelet.imageGCHighThresholdPercent", problem);
-    }
-    for (index, address) in kubelet.cluster_dns.iter().enumerate() {
-        let field = format!("spec.kubelet.clusterDNS[{index}]");
-        faults.require(address.parse::<IpAddr>().is_ok(), field, "write an IP address, such as 10.100.0.10");
     }
 }

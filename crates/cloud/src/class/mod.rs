@@ -1,0 +1,18 @@
+//! What the providers' node classes have in common.
+
+mod bounds;
+mod choice;
+mod kubelet;
+mod kubelet_rules;
+
+pub use bounds::{add_rule, at, bound_numbers, check_numbers, values_at};
+pub use kubelet::{Kubelet, has_room, reserved_millicores};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+/// Unset fields are not written and keys are sorted, so a field that is added or moved changes no hash.
+pub fn hash(spec: &impl Serialize) -> String {
+    let mut hashed = serde_json::json!(spec);
+    hashed.sort_all_objects();
+    Sha256::digest(hashed.to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
