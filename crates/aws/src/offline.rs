@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use tenon_api::Faults;
-use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use tenon_cloud::class::{Size, resized};
+use tenon_model::resources::{CPU, MEMORY, PODS};
 use tenon_model::{Catalog, InstanceType, Labels};
 
 use crate::Ec2NodeClassSpec;
@@ -59,20 +60,9 @@ fn as_node_of(spec: &Ec2NodeClassSpec, listed: &InstanceType) -> Option<Instance
         nominal_pods: pods,
         local_gb: listed.labels.get(LOCAL_NVME).and_then(|size| size.parse().ok()),
     };
-    let (capacity, overhead) = (machine.capacity(spec), machine.overhead(spec));
-    let mut allocatable = capacity.clone();
-    allocatable.deduct(&overhead);
-
-    // The catalog's figures may have been measured, so they stand wherever the class keeps the default.
+    let size = |spec: &Ec2NodeClassSpec| Size::new(machine.capacity(spec), &machine.overhead(spec));
     let default = Ec2NodeClassSpec::default();
-    let (usual_capacity, usual_overhead) = (machine.capacity(&default), machine.overhead(&default));
-    let differs =
-        |name: &&str| (capacity.get(name), overhead.get(name)) != (usual_capacity.get(name), usual_overhead.get(name));
-    let mut own = listed.clone();
-    for name in [CPU, MEMORY, PODS].into_iter().filter(differs).chain([EPHEMERAL_STORAGE]) {
-        own.capacity.set(name, capacity.get(name));
-        own.allocatable.set(name, allocatable.get(name));
-    }
+    let mut own = resized(listed, &size(&default), &size(spec));
     spec.family().label(&mut own.labels);
 
     let is_accelerated = [GPU_COUNT, ACCELERATOR_COUNT].iter().any(|key| own.labels.contains_key(*key));

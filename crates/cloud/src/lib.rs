@@ -7,6 +7,7 @@
 mod boot;
 mod bucket;
 mod catalog_file;
+pub mod class;
 mod cloud;
 mod config;
 mod error;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_cloud::class::reserved_millicores;
+use tenon_cloud::class::{Size, reserved_millicores};
 use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
 use tenon_model::{Quantity, Resources};
 
@@ -66,8 +66,7 @@ impl Shape {
         if spec.advanced_machine_features.threads_per_core == Some(1) { self.cpus / 2 } else { self.cpus }
     }
 
-    /// Capacity and allocatable.
-    pub(crate) fn size(&self, spec: &GceNodeClassSpec, platform: &Platform) -> (Resources, Resources) {
+    pub(crate) fn size(&self, spec: &GceNodeClassSpec, platform: &Platform) -> Size {
         let memory = self.memory_mib.saturating_mul(MIB);
         let by_share = platform.vm_memory_overhead_percent.map(|share| (memory as f64 * share) as i64);
         let hidden = by_share.unwrap_or_else(|| kernel_bytes(memory));
@@ -83,8 +82,7 @@ impl Shape {
 
         let mut kubelet = spec.kubelet_configuration.common();
         kubelet.kube_reserved = kube_reserved(self, spec, platform);
-        let mut allocatable = capacity.clone();
-        allocatable.deduct(&kubelet.overhead(Resources::default(), &capacity));
-        (capacity, allocatable)
+        let overhead = kubelet.overhead(Resources::default(), &capacity);
+        Size::new(capacity, &overhead)
     }
 }

@@ -16,6 +16,7 @@ pub const GPU_COUNT: &str = "karpenter.k8s.gcp/instance-gpu-count";
 pub const LOCAL_SSD_COUNT: &str = "karpenter.k8s.gcp/instance-local-ssd-count";
 pub const RESERVATION_ID: &str = "karpenter.k8s.gcp/capacity-reservation-id";
 
+pub(crate) const GKE_DOMAIN: &str = "cloud.google.com/";
 pub const GKE_SPOT: &str = "cloud.google.com/gke-spot";
 pub const GKE_PROVISIONING: &str = "cloud.google.com/gke-provisioning";
 pub const GKE_OS: &str = "cloud.google.com/gke-os-distribution";

@@ -1,6 +1,6 @@
 //! What Compute Engine says of a machine type.
 
-use tenon_cloud::class::has_room;
+use tenon_cloud::class::{Size, has_room};
 use tenon_model::InstanceType;
 
 use crate::class::{Confidential, GceNodeClassSpec};
@@ -45,7 +45,7 @@ impl Shape {
     /// The type as a node of the class, with no offerings, unless the class cannot use it. The kubelet's `maxPods` is
     /// its `pods` capacity.
     pub fn instance_type(&self, spec: &GceNodeClassSpec, platform: &Platform) -> Option<InstanceType> {
-        let (capacity, allocatable) = self.size(spec, platform);
+        let Size { capacity, allocatable } = self.size(spec, platform);
         let (name, labels) = (self.name.as_str().into(), self.labels(spec, platform.joining));
         let own = InstanceType { name, labels, capacity, allocatable, ..InstanceType::default() };
         (self.has_hardware_for(spec) && has_room(&own.allocatable))

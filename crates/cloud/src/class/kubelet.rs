@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use tenon_model::resources::{EPHEMERAL_STORAGE, MEMORY};
 use tenon_model::{Quantity, Resources};
 
 /// Defines a struct of the settings that every class has, and a provider's own. Flattening one struct into another
@@ -115,10 +115,6 @@ impl Kubelet {
 
 fn amounts(reserved: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, Quantity)> {
     reserved.iter().filter_map(|(name, amount)| Some((name.as_str(), amount.parse().ok()?)))
-}
-
-pub fn has_room(allocatable: &Resources) -> bool {
-    [CPU, MEMORY, PODS].into_iter().all(|name| allocatable.get(name) > Quantity::ZERO)
 }
 
 /// 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest.

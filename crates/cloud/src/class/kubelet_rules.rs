@@ -51,57 +51,60 @@ type Entries<'a> = (&'a str, &'a BTreeMap<String, String>, &'a [&'a str], fn(&st
 
 impl Kubelet {
     pub fn restrict(kubelet: &mut Schema) {
-    bound_numbers(kubelet, &NUMBERS);
-    for (rule, message) in RULES { add_rule(kubelet, rule, message); }
-    let reserved = ["kubeReserved", "systemReserved"].map(|map| (map, &RESERVABLE[..]));
-    let signals = ["evictionHard", "evictionSoft", "evictionSoftGracePeriod"].map(|map| (map, &SIGNALS[..]));
-    for (map, keys) in reserved.into_iter().chain(signals) {
-        let map = at(kubelet, map);
-        map.max_properties = Some(keys.len() as i64);
-        add_rule(map, &format!("self.all(k, k in {keys:?})"), &format!("the keys may be {}", keys.join(", ")));
-        add_rule(map, "self.all(k, !self[k].startsWith('-'))", "a value may not be negative");
-    }
+        bound_numbers(kubelet, &NUMBERS);
+        for (rule, message) in RULES {
+            add_rule(kubelet, rule, message);
+        }
+        let reserved = ["kubeReserved", "systemReserved"].map(|map| (map, &RESERVABLE[..]));
+        let signals = ["evictionHard", "evictionSoft", "evictionSoftGracePeriod"].map(|map| (map, &SIGNALS[..]));
+        for (map, keys) in reserved.into_iter().chain(signals) {
+            let map = at(kubelet, map);
+            map.max_properties = Some(keys.len() as i64);
+            add_rule(map, &format!("self.all(k, k in {keys:?})"), &format!("the keys may be {}", keys.join(", ")));
+            add_rule(map, "self.all(k, !self[k].startsWith('-'))", "a value may not be negative");
+        }
     }
 
     /// `path` is the spec's field that holds the settings.
     pub fn check(&self, faults: &mut Faults, path: &str) {
-    let spec = serde_json::json!({path: self});
-    for (name, least, most) in NUMBERS {
-        check_numbers(faults, &spec, &[(&format!("{path}.{name}"), least, most)]);
-    }
-    let is_amount = |text: &str| text.parse::<Quantity>().is_ok_and(|amount| amount >= Quantity::ZERO);
-    let is_threshold = |text: &str| Threshold::parse(text).is_some();
-    let is_duration = |text: &str| parse_go_duration(text).is_some();
-    let (amount, threshold) = ("a quantity of 0 or more, such as 100m or 1Gi", "a quantity or a share: 500Mi or 5%");
-    let (soft, grace) = (&self.eviction_soft, &self.eviction_soft_grace_period);
-    let maps: [Entries; 5] = [
-        ("kubeReserved", &self.kube_reserved, &RESERVABLE, is_amount, amount),
-        ("systemReserved", &self.system_reserved, &RESERVABLE, is_amount, amount),
-        ("evictionHard", &self.eviction_hard, &SIGNALS, is_threshold, threshold),
-        ("evictionSoft", soft, &SIGNALS, is_threshold, threshold),
-        ("evictionSoftGracePeriod", grace, &SIGNALS, is_duration, "a duration, such as 1m30s"),
-    ];
-    for (name, entries, keys, is_sound, wanted) in maps {
-        for (key, value) in entries {
-            let field = format!("spec.{path}.{name}[{key}]");
-            match nearest(key, keys.iter().copied()) {
-                Some(meant) if meant == key => {
-                    faults.require(is_sound(value), field, format_args!("is {value:?}: write {wanted}"));
+        let spec = serde_json::json!({path: self});
+        for (name, least, most) in NUMBERS {
+            check_numbers(faults, &spec, &[(&format!("{path}.{name}"), least, most)]);
+        }
+        let is_amount = |text: &str| text.parse::<Quantity>().is_ok_and(|amount| amount >= Quantity::ZERO);
+        let is_threshold = |text: &str| Threshold::parse(text).is_some();
+        let is_duration = |text: &str| parse_go_duration(text).is_some();
+        let (amount, threshold) =
+            ("a quantity of 0 or more, such as 100m or 1Gi", "a quantity or a share: 500Mi or 5%");
+        let (soft, grace) = (&self.eviction_soft, &self.eviction_soft_grace_period);
+        let maps: [Entries; 5] = [
+            ("kubeReserved", &self.kube_reserved, &RESERVABLE, is_amount, amount),
+            ("systemReserved", &self.system_reserved, &RESERVABLE, is_amount, amount),
+            ("evictionHard", &self.eviction_hard, &SIGNALS, is_threshold, threshold),
+            ("evictionSoft", soft, &SIGNALS, is_threshold, threshold),
+            ("evictionSoftGracePeriod", grace, &SIGNALS, is_duration, "a duration, such as 1m30s"),
+        ];
+        for (name, entries, keys, is_sound, wanted) in maps {
+            for (key, value) in entries {
+                let field = format!("spec.{path}.{name}[{key}]");
+                match nearest(key, keys.iter().copied()) {
+                    Some(meant) if meant == key => {
+                        faults.require(is_sound(value), field, format_args!("is {value:?}: write {wanted}"));
+                    }
+                    Some(meant) => faults.add(field, format_args!("unknown key; did you mean {meant}?")),
+                    None => faults.add(field, format_args!("unknown key; write one of {}", keys.join(", "))),
                 }
-                Some(meant) => faults.add(field, format_args!("unknown key; did you mean {meant}?")),
-                None => faults.add(field, format_args!("unknown key; write one of {}", keys.join(", "))),
             }
         }
+        let problem = "evictionSoft and evictionSoftGracePeriod must list the same signals";
+        faults.require(soft.keys().eq(grace.keys()), format_args!("spec.{path}.evictionSoft"), problem);
+        if let Some((high, low)) = self.image_gc_high_threshold_percent.zip(self.image_gc_low_threshold_percent) {
+            let problem = "must be above imageGCLowThresholdPercent: raise it";
+            faults.require(high > low, format_args!("spec.{path}.imageGCHighThresholdPercent"), problem);
+        }
+        for (index, address) in self.cluster_dns.iter().enumerate() {
+            let field = format!("spec.{path}.clusterDNS[{index}]");
+            faults.require(address.parse::<IpAddr>().is_ok(), field, "write an IP address, such as 10.100.0.10");
+        }
     }
-    let problem = "evictionSoft and evictionSoftGracePeriod must list the same signals";
-    faults.require(soft.keys().eq(grace.keys()), format_args!("spec.{path}.evictionSoft"), problem);
-    if let Some((high, low)) = self.image_gc_high_threshold_percent.zip(self.image_gc_low_threshold_percent) {
-        let problem = "must be above imageGCLowThresholdPercent: raise it";
-        faults.require(high > low, format_args!("spec.{path}.imageGCHighThresholdPercent"), problem);
-    }
-    for (index, address) in self.cluster_dns.iter().enumerate() {
-        let field = format!("spec.{path}.clusterDNS[{index}]");
-        faults.require(address.parse::<IpAddr>().is_ok(), field, "write an IP address, such as 10.100.0.10");
-    }
-}
 }

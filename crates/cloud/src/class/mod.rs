@@ -4,11 +4,13 @@ mod bounds;
 mod choice;
 mod kubelet;
 mod kubelet_rules;
+mod size;
 
 pub use bounds::{add_rule, at, bound_numbers, check_numbers, values_at};
-pub use kubelet::{Kubelet, has_room, reserved_millicores};
+pub use kubelet::{Kubelet, reserved_millicores};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+pub use size::{Size, has_room, resized};
 
 /// Unset fields are not written and keys are sorted, so a field that is added or moved changes no hash.
 pub fn hash(spec: &impl Serialize) -> String {

@@ -168,7 +168,7 @@ impl GceNodeClassSpec {
         for (key, value) in &self.metadata {
             let field = format!("spec.metadata[{key}]");
             check_form(faults, &field, key, METADATA_KEY);
-            let is_own = key.starts_with("tenon-") || OWN_METADATA.contains(&key.as_str());
+            let is_own = key.starts_with("tenon-") || key == "created-by" || OWN_METADATA.contains(&key.as_str());
             faults.require(!is_own, &field, "this key is restricted, since nodes join by it: remove it");
             faults.require(value.len() <= LONGEST_METADATA, field, too_long);
         }
