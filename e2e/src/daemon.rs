@@ -30,8 +30,8 @@ impl Tenon {
     }
 
     /// The environment must name an endpoint on loopback.
-    pub(crate) fn aws(environment: Vec<(&'static str, String)>) -> Self {
-        Self { arguments: vec!["--provider=aws".into()], files: Vec::new(), environment }
+    pub(crate) fn cloud(provider: &str, environment: Vec<(&'static str, String)>) -> Self {
+        Self { arguments: vec![format!("--provider={provider}")], files: Vec::new(), environment }
     }
 
     pub fn catalog(mut self, catalog: impl Into<Value>) -> Self {

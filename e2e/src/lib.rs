@@ -10,6 +10,8 @@ pub mod aws;
 mod cluster;
 mod control_plane;
 mod daemon;
+mod fake;
+pub mod gce;
 mod kubelet;
 pub mod manifests;
 mod object;

@@ -29,10 +29,14 @@ impl Port {
 
     /// A plain HTTP client for whatever listens here.
     pub fn api(&self) -> Result<Api> {
-        let mut config = kube::Config::new(self.url("http").parse()?);
-        config.default_retry = false;
-        // With no roots given, the client would load the system's on every call.
-        config.root_cert = Some(Vec::new());
-        Ok(Api { client: config.try_into()? })
+        plain_api(&self.url("http"))
     }
+}
+
+pub(crate) fn plain_api(url: &str) -> Result<Api> {
+    let mut config = kube::Config::new(url.parse()?);
+    config.default_retry = false;
+    // With no roots given, the client would load the system's on every call.
+    config.root_cert = Some(Vec::new());
+    Ok(Api { client: config.try_into()? })
 }

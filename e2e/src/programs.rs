@@ -54,6 +54,25 @@ fn install(wanted: &str, prefix: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The folder of a virtual environment, which is made if need be with these arguments of `pip install`.
+pub(crate) fn python_with(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let run = |command: &mut Command| {
+        let output = command.output().with_context(|| format!("{name} needs python3 on PATH, with its venv module"))?;
+        ensure!(output.status.success(), "could not install {name}:\n{}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    };
+    let folder = work_folder()?;
+    let home = folder.join(name);
+    let lock = File::create(folder.join(format!("{name}.lock")))?;
+    lock.lock()?;
+    if !home.join("installed").exists() {
+        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&home))?;
+        run(Command::new(home.join("bin/python")).args(["-m", "pip", "install", "--no-compile"]).args(packages))?;
+        File::create(home.join("installed"))?;
+    }
+    Ok(home)
+}
+
 pub fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|program| program.is_file())
 }

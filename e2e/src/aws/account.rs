@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::faults::Faults;
+use super::faults::Buckets;
 use super::iam::Profile;
 use super::queue::Queue;
 use super::region::{self, Image, Tags, Type};
 use crate::Object;
+use crate::fake::{Calls, Chance, Outcome};
 
 const SHUTDOWN: Duration = Duration::from_secs(1);
 
@@ -18,8 +19,6 @@ const SHUTDOWN: Duration = Duration::from_secs(1);
 pub struct Account {
     /// Every one that there has been, oldest first.
     pub instances: Vec<Instance>,
-    /// How many calls of each action ended in each way.
-    pub calls: BTreeMap<(String, Outcome), usize>,
     /// How long a new instance, template or instance profile stays unknown to other calls.
     pub read_lag: Duration,
     pub(super) templates: Vec<Template>,
@@ -29,19 +28,12 @@ pub struct Account {
     /// By type, zone and whether it is spot. A pool that is not listed never runs out.
     pub(super) stock: HashMap<(&'static str, usize, bool), usize>,
     pub(super) revoked: BTreeSet<String>,
-    pub(super) faults: Faults,
+    pub(super) buckets: Buckets,
+    pub(super) spoiling: Chance,
+    pub(super) calls: Calls,
     pub(super) queue: Queue,
     pub(super) complaints: BTreeSet<String>,
     serial: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
-    Answered,
-    /// With this error code.
-    Refused(&'static str),
-    /// By the faults that the test asked for.
-    Spoiled,
 }
 
 #[derive(Clone)]
@@ -103,7 +95,7 @@ impl Account {
 
     /// How many calls were like this.
     pub fn count(&self, wanted: impl Fn(&str, Outcome) -> bool) -> usize {
-        self.calls.iter().filter(|((action, outcome), _)| wanted(action, *outcome)).map(|(_, count)| count).sum()
+        self.calls.count(wanted)
     }
 
     /// Leaves so many instances in every zone of the chosen pools, given by type and whether they are spot.
@@ -122,7 +114,7 @@ impl Account {
 
     /// Throttles, fails or leaves unanswered this share of the calls.
     pub fn spoil(&mut self, share: f64) {
-        self.faults.share = share;
+        self.spoiling.share = share;
     }
 
     /// Queues the two-minute warning for a spot instance.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::region::{self, System};
-use super::wire::{list, text};
+use crate::fake::{fields, list, node_labels, text};
 
 /// The kubelet's settings.
 #[derive(Default)]
@@ -39,9 +39,8 @@ fn nodeadm(user_data: &str) -> Result<Boot> {
             boot.taints.clone_from(taints);
         }
         let labels = list(&kubelet["flags"]).iter().filter_map(|flag| text(flag).strip_prefix("--node-labels="));
-        for pair in labels.flat_map(|labels| labels.trim_matches('"').split(',')) {
-            let (key, value) = pair.split_once('=').with_context(|| format!("{pair:?} is not a label"))?;
-            boot.labels.insert(key.into(), value.into());
+        for pairs in labels {
+            boot.labels.extend(node_labels(pairs.trim_matches('"'))?);
         }
     }
     let cluster = Value::Object(cluster);
@@ -69,8 +68,4 @@ fn check_cluster([name, endpoint, certificate]: [&str; 3]) -> Result<()> {
     ensure!((name, endpoint) == (region::CLUSTER, region::ENDPOINT), "the cluster is {name:?} at {endpoint:?}");
     ensure!(!certificate.is_empty(), "the cluster has no certificate");
     Ok(())
-}
-
-fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
 }

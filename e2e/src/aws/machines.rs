@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::boot::Boot;
 use super::region::{self, ZONES};
 use super::{Instance, Shared};
-use crate::api::refusal;
-use crate::kubelet::SILENT;
+use crate::Api;
+use crate::fake::{fall_silent, node};
 use crate::wait::POLL;
-use crate::{Api, Object};
 
 pub(super) async fn run(api: Api, account: Shared) {
     // Whether each instance was running when it was last looked at.
@@ -23,18 +22,17 @@ pub(super) async fn run(api: Api, account: Shared) {
             .cloned()
             .collect();
         for instance in changed {
-            let outcome =
-                if instance.is_running() { join(&api, &instance).await } else { fall_silent(&api, &instance).await };
+            let outcome = if instance.is_running() {
+                join(&api, &instance).await
+            } else {
+                fall_silent(&api, &instance.host_name()).await
+            };
             if let Err(error) = outcome {
                 account.lock().complaints.insert(format!("the Node of {}: {error:#}", instance.id));
             }
         }
         tokio::time::sleep(POLL).await;
     }
-}
-
-fn node(instance: &Instance) -> Value {
-    json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": instance.host_name()}})
 }
 
 async fn join(api: &Api, instance: &Instance) -> Result<()> {
@@ -61,17 +59,9 @@ async fn join(api: &Api, instance: &Instance) -> Result<()> {
             "pods": max_pods.unwrap_or(by_addresses.into()).to_string(),
         })
     };
-    let mut node = node(instance);
+    let mut node = node(&instance.host_name());
     node["metadata"]["labels"] = json!(labels);
     node["spec"] = json!({"providerID": instance.provider_id(), "taints": taints});
     node["status"] = json!({"capacity": resources(0, 0, 0), "allocatable": resources(70, 355 + 11 * by_addresses, 3)});
     api.create(node).await.map(drop)
-}
-
-async fn fall_silent(api: &Api, instance: &Instance) -> Result<()> {
-    let conditions = json!([{"type": "Ready", "status": "Unknown", "reason": SILENT}]);
-    match api.patch_status(&Object::from(node(instance)), json!({"conditions": conditions})).await {
-        Err(error) if refusal(&error) == Some(404) => Ok(()),
-        outcome => outcome.map(drop),
-    }
 }

@@ -18,26 +18,20 @@ mod server;
 mod wire;
 
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use anyhow::{Result, ensure};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-pub use account::{Account, Instance, Outcome};
+pub use account::{Account, Instance};
 pub use moto::Moto;
 pub use region::{CLUSTER, NODE_ROLE, QUEUE, ZONES};
 
+pub use crate::fake::Outcome;
 use crate::{Cluster, Tenon};
 
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Account>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Account> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Shared = crate::fake::Shared<Account>;
 
 /// Dropped without [`Self::finish`], it prints the calls that it answered.
 pub struct Aws {
@@ -52,7 +46,7 @@ impl Aws {
     pub async fn start() -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let url = format!("http://{}", listener.local_addr()?);
-        let account = Shared::default();
+        let account = Shared::new(Account::default());
         account.lock().queue.url = format!("{url}/{}/{QUEUE}", region::ACCOUNT);
         let mut tasks = JoinSet::new();
         tasks.spawn(server::serve(listener, account.clone()));
@@ -77,7 +71,7 @@ impl Aws {
     }
 
     pub fn tenon(&self) -> Tenon {
-        Tenon::aws(self.environment())
+        Tenon::cloud("aws", self.environment())
     }
 
     /// Fails if a call was denied or unknown, or an instance could not join, unless the test arranged that.
@@ -94,9 +88,7 @@ impl Drop for Aws {
         if !self.finished {
             let account = self.account();
             eprintln!("The fake AWS answered:");
-            for ((action, outcome), count) in &account.calls {
-                eprintln!("{count:>6} {action} {outcome:?}");
-            }
+            account.calls.print();
             eprintln!("Its complaints: {:#?}", account.complaints);
         }
     }

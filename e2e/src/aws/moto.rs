@@ -1,10 +1,9 @@
 //! moto in server mode: an imitation of AWS that owes nothing to this project.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::region::{self, CLUSTER, IMAGES, NODE_ROLE, QUEUE};
@@ -53,7 +52,7 @@ impl Moto {
     pub fn tenon(&self) -> Tenon {
         let mut environment = super::environment(&self.port.url("http"));
         environment.push(("ISOLATED_VPC", "true".into()));
-        Tenon::aws(environment)
+        Tenon::cloud("aws", environment)
     }
 
     /// The XML that answers a query, such as `Action=DescribeInstances`.
@@ -94,24 +93,8 @@ impl Moto {
     }
 }
 
-/// The Python of a virtual environment that has moto, which is made if need be.
+/// The Python of a virtual environment that has moto.
 fn installed() -> Result<PathBuf> {
-    let folder = programs::work_folder()?;
-    let home = folder.join(format!("moto-{VERSION}"));
-    let (python, done) = (home.join("bin/python"), home.join("installed"));
-    let lock = File::create(folder.join("moto.lock"))?;
-    lock.lock()?;
-    if !done.exists() {
-        run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&home))?;
-        let moto = format!("moto[ec2,eks,iam,sqs,ssm]=={VERSION}");
-        run(Command::new(&python).args(["-m", "pip", "install", "--no-compile", &moto, "flask", "flask-cors"]))?;
-        File::create(done)?;
-    }
-    Ok(python)
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let output = command.output().context("moto needs python3 on PATH, with its venv module")?;
-    ensure!(output.status.success(), "could not install moto:\n{}", String::from_utf8_lossy(&output.stderr));
-    Ok(())
+    let moto = format!("moto[ec2,eks,iam,sqs,ssm]=={VERSION}");
+    Ok(programs::python_with(&format!("moto-{VERSION}"), &[&moto, "flask", "flask-cors"])?.join("bin/python"))
 }

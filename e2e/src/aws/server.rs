@@ -1,10 +1,9 @@
 //! A call's way from the socket, past the faults and the policy, to its service.
 
-use std::io;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
@@ -12,12 +11,10 @@ use http::request::Parts;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep};
 
-use super::faults::{Fault, failure, throttling};
+use super::faults::{failure, throttling};
 use super::wire::{Answer, Call, refuse};
 use super::{Account, Outcome, Shared, ec2, iam, lookups, policy};
-
-/// How long an unanswered call hangs before its connection is cut.
-const SILENCE: Duration = Duration::from_secs(2);
+use crate::fake::{Fault, no_answer};
 
 pub(super) async fn serve(listener: TcpListener, account: Shared) {
     if let Err(error) = axum::serve(listener, Router::new().fallback(handle).with_state(account.clone())).await {
@@ -37,17 +34,15 @@ async fn handle(State(account): State<Shared>, request: Parts, body: Bytes) -> R
         }
     }
     let answer = answer(&mut account.lock(), &call);
-    if let Some(answer) = answer {
-        return call.respond(answer);
+    match answer {
+        Some(answer) => call.respond(answer),
+        None => no_answer().await,
     }
-    sleep(SILENCE).await;
-    Body::from_stream(futures::stream::iter([io::Result::<Bytes>::Err(io::ErrorKind::ConnectionReset.into())]))
-        .into_response()
 }
 
 fn answer(account: &mut Account, call: &Call) -> Option<Answer> {
-    let fault = account.faults.draw();
-    if let Some(Fault::Failed { took_effect: true } | Fault::Unanswered { took_effect: true }) = fault {
+    let fault = account.spoiling.draw();
+    if fault.is_some_and(Fault::took_effect) {
         let _lost = perform(account, call);
     }
     let answer = match fault {
@@ -61,12 +56,12 @@ fn answer(account: &mut Account, call: &Call) -> Option<Answer> {
         (None, Some(Err(refusal))) => Outcome::Refused(refusal.code),
         (None, _) => Outcome::Answered,
     };
-    *account.calls.entry((call.action.clone(), outcome)).or_default() += 1;
+    account.calls.record(&call.action, outcome);
     answer
 }
 
 fn perform(account: &mut Account, call: &Call) -> Answer {
-    account.faults.take_token(call)?;
+    account.buckets.take_token(call)?;
     policy::authorize(account, call)?;
     match call.service() {
         "ec2" => ec2::perform(account, call),

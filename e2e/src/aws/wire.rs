@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::region::Tags;
 use crate::Object;
+pub(super) use crate::fake::{list, text};
 
 pub(super) struct Call {
     /// As in an IAM policy: `ec2:CreateFleet`.
@@ -106,14 +107,6 @@ fn xml(name: &str, value: &Value, item: &str) -> String {
         scalar => scalar.to_string(),
     };
     format!("<{name}>{content}</{name}>")
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// From a list of `Key` and `Value`.

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod ec2_class;
+mod gce_class;
 mod pool;
 mod workload;
 
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 
 pub use catalog::Catalog;
 pub use ec2_class::Ec2Class;
+pub use gce_class::GceClass;
 pub use pool::{NodeClass, Pool};
 pub use workload::Workload;
 
@@ -56,7 +58,7 @@ fn push(list: &mut Value, item: Value) {
 }
 
 /// From `key[=value]:Effect`. A toleration of exactly that taint has the same fields.
-fn taint(typed: &str) -> Value {
+pub(crate) fn taint(typed: &str) -> Value {
     let (pair, effect) = typed.split_once(':').unwrap_or((typed, ""));
     match pair.split_once('=') {
         Some((key, value)) => json!({"key": key, "value": value, "effect": effect}),

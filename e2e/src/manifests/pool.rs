@@ -36,6 +36,11 @@ impl Pool {
         self.with("template.spec.nodeClassRef", reference)
     }
 
+    pub fn gce_class(self, name: &str) -> Self {
+        let reference = json!({"group": "karpenter.k8s.gcp", "kind": "GCENodeClass", "name": name});
+        self.with("template.spec.nodeClassRef", reference)
+    }
+
     /// Replaces its requirements.
     pub fn buying(self, capacity_types: &[&str]) -> Self {
         let requirement = json!({"key": "karpenter.sh/capacity-type", "operator": "In", "values": capacity_types});

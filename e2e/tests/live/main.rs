@@ -8,6 +8,7 @@ mod crds;
 mod differential;
 mod explaining;
 mod fleets;
+mod gce;
 mod harness;
 mod launching;
 mod learning;
@@ -22,8 +23,9 @@ mod rotation;
 
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use tenon_e2e::manifests::Catalog;
-use tenon_e2e::{Object, Tenon, View};
+use tenon_e2e::{Cluster, Object, Tenon, View, eventually};
 
 /// How long a test watches for something that must not happen.
 const A_WHILE: Duration = Duration::from_secs(4);
@@ -51,4 +53,17 @@ fn refusal<'a>(view: &'a View, app: &str) -> Option<&'a Object> {
 fn assert_price(claim: &Object, expected: f64) {
     let price = claim.price();
     assert!(price.is_some_and(|price| (price - expected).abs() < 1e-6), "the price is {price:?}, not {expected}");
+}
+
+/// The class, once a condition of its present generation has this status.
+async fn once(cluster: &Cluster, class: &Object, condition: &str, status: &str) -> Result<Object> {
+    let mut last = class.clone();
+    let met = eventually(&format!("{condition} is {status} on {}", class.name()), async || {
+        last = cluster.refresh(class).await?;
+        let found = last.condition(condition);
+        Ok((found["status"] == status && found["observedGeneration"] == last["metadata"]["generation"]).then_some(()))
+    })
+    .await;
+    met.with_context(|| format!("its status is {}", last["status"]))?;
+    Ok(last)
 }

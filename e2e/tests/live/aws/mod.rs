@@ -12,7 +12,9 @@ mod moto;
 use anyhow::{Context, Result};
 use tenon_e2e::aws::{Aws, Instance};
 use tenon_e2e::manifests::{Ec2Class, Pool};
-use tenon_e2e::{Cluster, Daemon, Object, eventually};
+use tenon_e2e::{Cluster, Daemon, Object};
+
+use crate::once;
 
 /// With a class named `default`.
 async fn start() -> Result<(Cluster, Aws, Daemon)> {
@@ -31,17 +33,4 @@ fn instance_of(aws: &Aws, node: &Object) -> Result<Instance> {
     let instance =
         aws.account().instances.iter().find(|each| node["spec"]["providerID"] == each.provider_id()).cloned();
     instance.with_context(|| format!("{} has no instance", node.name()))
-}
-
-/// The class, once a condition of its present generation has this status.
-async fn once(cluster: &Cluster, class: &Object, condition: &str, status: &str) -> Result<Object> {
-    let mut last = class.clone();
-    let met = eventually(&format!("{condition} is {status} on {}", class.name()), async || {
-        last = cluster.refresh(class).await?;
-        let found = last.condition(condition);
-        Ok((found["status"] == status && found["observedGeneration"] == last["metadata"]["generation"]).then_some(()))
-    })
-    .await;
-    met.with_context(|| format!("its status is {}", last["status"]))?;
-    Ok(last)
 }
