@@ -46,7 +46,8 @@ impl Clients {
                     builder = builder.with_endpoint(endpoint.trim_end_matches('/'));
                 }
                 let built = builder.build().await;
-                built.map_err(|error| CloudError::Invalid(format!("could not set up a Google Cloud client: {error}")))?
+                built
+                    .map_err(|error| CloudError::Invalid(format!("could not set up a Google Cloud client: {error}")))?
             }};
         }
         Ok(Self {

@@ -1,15 +1,24 @@
 //! The provider that calls Google Cloud.
 
 mod admit;
+mod attempt;
 mod catalog;
 mod classes;
 mod clients;
+mod compute;
+mod deletion;
 mod drift;
 mod errors;
 mod launch;
+mod names;
+mod operation;
 mod preemption;
+mod request;
 mod resolve;
+mod shortage;
 mod survey;
+mod vm;
+mod vms;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,6 +39,7 @@ use crate::{IDENTITY, Settings};
 pub struct Gce {
     shared: Shared,
     launches: Launches,
+    spot_taints: Vec<Taint>,
 }
 
 pub(crate) struct Shared {
@@ -54,7 +64,7 @@ impl Gce {
             settings,
             kube,
         };
-        Ok(Self { shared, launches: Launches::new(spot_taints) })
+        Ok(Self { shared, launches: Launches::new(spot_taints.clone()), spot_taints })
     }
 }
 
@@ -67,8 +77,8 @@ impl Provider for Gce {
     fn pace(&self, method: Method) -> Pace {
         let (burst, per_second, concurrency, seconds) = match method {
             // A launch follows its operations to their end.
-            Method::Launch => (50, 10, 100, 300),
-            Method::Find | Method::Delete => (50, 10, 100, 120),
+            Method::Launch => (50, 10, 200, 180),
+            Method::Find | Method::Delete => (100, 20, 100, 120),
             Method::List => (5, 1, 2, 180),
         };
         Pace { burst, per_second, concurrency, timeout: Duration::from_secs(seconds) }
@@ -83,11 +93,11 @@ impl Provider for Gce {
     }
 
     async fn announce(&self, notices: Notices) {
-        tokio::join!(preemption::run(&self.shared, &notices), admit::run(&self.shared));
+        tokio::join!(preemption::run(&self.shared, &notices), admit::run(&self.shared, &self.spot_taints));
     }
 
     async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {
-        Ok(drift::review(&self.shared, claims).await)
+        Ok(drift::review(&self.shared, claims))
     }
 
     fn repair_policies(&self) -> &'static [RepairPolicy] {

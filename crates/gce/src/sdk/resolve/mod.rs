@@ -1,6 +1,7 @@
 //! What the settings and a GCENodeClass stand for in the project.
 
 mod cluster;
+mod findings;
 mod image_names;
 mod images;
 mod link;
@@ -13,7 +14,11 @@ use std::sync::Arc;
 
 use tenon_model::Catalog;
 
-pub(crate) use self::lookup::Lookup;
+pub(crate) use self::cluster::Facts;
+pub(crate) use self::findings::Findings;
+pub(crate) use self::link::last_part;
+pub(crate) use self::lookup::{Lookup, pages};
+pub(crate) use self::reservations::RESERVATIONS;
 use crate::bootstrap::Template;
 use crate::{GceNodeClassSpec, Platform, Settings, Shape};
 
@@ -32,8 +37,6 @@ pub(crate) struct Gke {
     pub id: String,
     /// The control plane's, such as 1.34.1-gke.123.
     pub version: String,
-    /// In lower case, if the cluster is in one.
-    pub channel: Option<String>,
     /// As `projects/P/global/networks/N`.
     pub network: String,
     /// As `projects/P/regions/R/subnetworks/S`.
@@ -81,6 +84,8 @@ pub(crate) struct Reservation {
     pub name: String,
     pub zone: String,
     pub machine_type: String,
+    /// Only VMs that name it use it. Otherwise any VM that matches does, and none may name it.
+    pub specific: bool,
     /// How many more VMs it has room for.
     pub available: i64,
 }
@@ -117,6 +122,6 @@ impl Image {
     }
 }
 
-pub(crate) fn arch(arm: bool) -> &'static str {
+fn arch(arm: bool) -> &'static str {
     if arm { "arm64" } else { "amd64" }
 }
