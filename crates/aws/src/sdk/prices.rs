@@ -5,53 +5,21 @@ use std::time::SystemTime;
 
 use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
+use tenon_cloud::market::{self, Quote};
 
 use super::resolve::{Account, Failure, Found, failed};
 use crate::Shape;
-
-/// A usual share of the on-demand price.
-const SPOT_SHARE: f64 = 0.4;
 
 /// By type.
 pub(crate) type OnDemand = BTreeMap<String, f64>;
 /// By type, then zone.
 pub(crate) type Spot = BTreeMap<String, BTreeMap<String, f64>>;
 
-/// A list that was never fetched holds the reason.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Prices {
-    pub on_demand: Found<OnDemand>,
-    pub spot: Found<Spot>,
-}
+pub(crate) type Prices = market::Prices<OnDemand, Spot>;
 
-impl Default for Prices {
-    fn default() -> Self {
-        let late = Failure::Transient("AWS has not answered yet".into());
-        Self { on_demand: Err(late.clone()), spot: Err(late) }
-    }
-}
-
-impl Prices {
-    /// `None` if the list leaves the type out.
-    pub fn on_demand(&self, shape: &Shape) -> Option<f64> {
-        self.on_demand.as_ref().map_or_else(|_| Some(estimate(shape)), |list| list.get(&shape.name).copied())
-    }
-
-    pub fn spot(&self, shape: &Shape, zone: &str) -> Option<f64> {
-        match &self.spot {
-            Ok(list) => list.get(&shape.name)?.get(zone).copied(),
-            Err(_) => Some(self.on_demand(shape)? * SPOT_SHARE),
-        }
-    }
-
-    /// A sentence for each list that is estimated.
-    pub fn caveats(&self) -> Vec<String> {
-        let on_demand = self.on_demand.as_ref().err();
-        let on_demand = on_demand.map(|why| format!("On-demand prices are estimated from each type's shape ({why})."));
-        let spot = self.spot.as_ref().err();
-        let spot = spot.map(|why| format!("Spot prices are estimated as {SPOT_SHARE} of on-demand ({why})."));
-        on_demand.into_iter().chain(spot).collect()
-    }
+pub(crate) fn quote(prices: &Prices, shape: &Shape, zone: &str) -> Quote {
+    let name = &shape.name;
+    prices.quote(estimate(shape), |list| list.get(name).copied(), |list| list.get(name)?.get(zone).copied())
 }
 
 /// In dollars, near us-east-1's list for the common families. It is meant to put types in a sensible order.
@@ -190,16 +158,16 @@ mod tests {
     fn estimates_are_within_a_third_of_the_list_and_are_owned_up_to() {
         let shape = |cpus, gib: i64| Shape { cpus, memory_mib: gib * 1024, ..Shape::default() };
         let t4 = Gpu { count: 1, memory_mib: 16_384, ..Gpu::default() };
-        let prices = Prices::default();
+        let prices = Prices::unanswered("AWS");
         for (name, shape, list) in [
             ("m5.large", shape(2, 8), 0.096),
             ("r6i.4xlarge", shape(16, 128), 1.008),
             ("c7g.xlarge", Shape { arm: true, ..shape(4, 8) }, 0.145),
             ("g4dn.xlarge", Shape { gpus: vec![t4], local_gb: Some(125), ..shape(4, 16) }, 0.526),
         ] {
-            let price = prices.on_demand(&shape).unwrap();
+            let price = quote(&prices, &shape, "a").on_demand.unwrap();
             assert!((price / list - 1.0).abs() < 0.33, "{name}: {price}");
-            assert!(prices.spot(&shape, "a").unwrap() < price);
+            assert!(quote(&prices, &shape, "a").spot.unwrap() < price);
         }
         assert_eq!(prices.caveats().len(), 2);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use kube::ResourceExt;
-use tenon_cloud::classes::{self, INVALID, Marks, Pass, Resolver};
+use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
 use tenon_cloud::market::Latest;
 use tenon_cloud::{Failure, Found, Identity};
 use tenon_model::Catalog;
@@ -23,7 +23,7 @@ struct GceResolver<'a> {
 
 pub(super) async fn run(shared: &Shared) {
     let lookup = Lookup::new(shared.settings.clone(), shared.clients.clone());
-    classes::run(&GceResolver { shared, lookup }, &shared.kube, &shared.resolved, &shared.classes).await;
+    class_controller::run(&GceResolver { shared, lookup }, &shared.kube, &shared.resolved, &shared.classes).await;
 }
 
 #[async_trait]

@@ -4,21 +4,18 @@ mod describe;
 mod market;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 
 use tenon_model::labels::{ON_DEMAND, RESERVED, SPOT};
 use tenon_model::{Catalog, Labels, Offering, Requirements, Text};
 
 pub(crate) use self::describe::Described;
-pub(crate) use self::market::{Latest, Market, follow};
-use super::prices::{Prices, estimate};
+pub(crate) use self::market::{Market, follow};
+use super::prices::{Prices, quote};
 use super::resolve::{PlacementGroup, Reservation, Subnet};
 use crate::class::Ec2NodeClassSpec;
 use crate::labels::{PLACEMENT_GROUP_ID, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE, ZONE_ID};
 use crate::{Settings, with_ec2_keys};
-
-/// A reservation is paid for already. It keeps a trace of its price, so that the smaller of two is used first.
-const RESERVED_SHARE: f64 = 1e-7;
 
 /// What a class's lookups mean for its catalog.
 pub(crate) struct Reach<'a> {
@@ -61,22 +58,21 @@ impl Reach<'_> {
     /// One that the price lists leave out cannot be bought, but a node that it gave earlier still has a rough cost.
     fn offerings(&self, described: &Described, prices: &Prices, zones: &BTreeMap<Text, Labels>) -> Vec<Offering> {
         let shape = &described.shape;
-        let listed = prices.on_demand(shape);
-        let usual = listed.unwrap_or_else(|| estimate(shape));
         let mut offerings = Vec::new();
         for (zone, labels) in zones.iter().filter(|(zone, _)| described.zones.contains(&***zone)) {
+            let quote = quote(prices, shape, zone);
             let offering = |capacity_type: &str, price: Option<f64>| Offering {
                 zone: zone.clone(),
                 capacity_type: capacity_type.into(),
-                price: price.unwrap_or(usual),
+                price: price.unwrap_or(quote.usual),
                 available: price.is_some(),
                 labels: labels.clone(),
             };
-            offerings.extend(described.on_demand.then(|| offering(ON_DEMAND, listed)));
-            offerings.extend(described.spot.then(|| offering(SPOT, prices.spot(shape, zone))));
+            offerings.extend(described.on_demand.then(|| offering(ON_DEMAND, quote.on_demand)));
+            offerings.extend(described.spot.then(|| offering(SPOT, quote.spot)));
             let here = self.reservations.iter().filter(|own| own.instance_type == shape.name && *own.zone == **zone);
             if let Some(reservation) = here.min_by_key(|own| !own.has_room()) {
-                let mut reserved = offering(RESERVED, Some(usual * RESERVED_SHARE));
+                let mut reserved = offering(RESERVED, Some(quote.reserved()));
                 reserved.available = reservation.has_room();
                 reserved.labels.extend(reservation.labels());
                 offerings.push(reserved);
@@ -98,23 +94,6 @@ impl Reservation {
             (RESERVATION_INTERRUPTIBLE, if self.interruptible { "true" } else { "false" }),
         ]
         .map(|(key, value)| (key.into(), value.into()))
-    }
-}
-
-/// The catalogs in use, so that equal ones are held once.
-#[derive(Default)]
-pub(crate) struct Interned(Mutex<Vec<Weak<Catalog>>>);
-
-impl Interned {
-    pub fn share(&self, catalog: Catalog) -> Arc<Catalog> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|held| held.strong_count() > 0);
-        let equal = all.iter().filter_map(Weak::upgrade).find(|held| **held == catalog);
-        equal.unwrap_or_else(|| {
-            let catalog = Arc::new(catalog);
-            all.push(Arc::downgrade(&catalog));
-            catalog
-        })
     }
 }
 
@@ -182,12 +161,5 @@ mod tests {
         assert!(offering.available && offering.price < 1e-6);
         assert_eq!(&*offering.labels[RESERVATION_ID], "roomy");
         assert!(!reserved(&reservations[..1]).available);
-    }
-
-    #[test]
-    fn equal_catalogs_are_held_once() {
-        let interned = Interned::default();
-        let (first, other) = (interned.share(catalog(&[])), interned.share(Catalog::default()));
-        assert!(Arc::ptr_eq(&first, &interned.share(catalog(&[]))) && !Arc::ptr_eq(&first, &other));
     }
 }

@@ -1,36 +1,15 @@
 //! What must happen before a deleted class may go.
 
-use kube::api::{ApiResource, DynamicObject, ListParams};
-use kube::{Api, ResourceExt};
-use tenon_api::NodeClaim;
+use kube::ResourceExt;
 use tenon_cloud::CloudError;
 
-use super::Controller;
-use crate::IDENTITY;
+use super::Ec2Resolver;
 use crate::class::Ec2NodeClass;
 use crate::sdk::errors::classify;
 use crate::sdk::resolve::{Failure, Found, failed};
 use crate::sdk::{tags, template};
 
-impl Controller<'_> {
-    /// The name of one of the class's claims, if it has any.
-    pub(super) async fn claim_of(&self, class: &str) -> kube::Result<Option<String>> {
-        let api = Api::<DynamicObject>::all_with(self.shared.kube.clone(), &ApiResource::erase::<NodeClaim>(&()));
-        let mut params = ListParams::default().limit(200);
-        loop {
-            let page = api.list(&params).await?;
-            let is_of_class = |claim: &&DynamicObject| {
-                let named = &claim.data["spec"]["nodeClassRef"];
-                named["name"] == class && named["kind"] == IDENTITY.class_kind && named["group"] == IDENTITY.class_group
-            };
-            let found = page.items.iter().find(is_of_class).map(ResourceExt::name_any);
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if found.is_some() || params.continue_token.is_none() {
-                return Ok(found);
-            }
-        }
-    }
-
+impl Ec2Resolver<'_> {
     pub(super) async fn delete_resources(&self, class: &Ec2NodeClass) -> Found<()> {
         self.delete_templates(&class.name_any()).await?;
         if class.spec.role.is_some() {

@@ -1,168 +1,106 @@
-//! The EC2NodeClass controller. Each class has a worker of its own, so none waits for another.
+//! What the node-class controller does for an EC2NodeClass.
 
 mod deletion;
-mod object;
-mod worker;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures::StreamExt;
-use futures::future::{AbortHandle, abortable};
-use futures::stream::FuturesUnordered;
-use kube::api::{ApiResource, DynamicObject};
-use kube::runtime::watcher::Event;
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, ResourceExt};
-use tenon_cloud::{NodeClass, NodeClasses};
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use async_trait::async_trait;
+use tenon_cloud::Identity;
+use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
+use tenon_cloud::market::Latest;
+use tenon_model::Catalog;
 
-use self::object::Object;
-use self::worker::Worker;
 use super::Shared;
-use super::catalog::{self, Interned};
-use super::resolve::{Account, Facts, Resolved};
-use crate::class::Ec2NodeClass;
+use super::catalog::{self, Market, Reach};
+use super::resolve::{Account, Facts, Failure, Findings, Found, Resolved, needs_of_images};
+use crate::class::{Ec2NodeClass, FINALIZER, HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::{Family, IDENTITY, with_ec2_keys};
 
-const FACTS_REFRESH: Duration = Duration::from_mins(5);
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-/// How long, at the start, a class that is Ready waits for the others. Their claims fail while they are not Ready.
-const STRAGGLERS_AWAITED: Duration = Duration::from_secs(20);
-
-struct Controller<'a> {
+struct Ec2Resolver<'a> {
     shared: &'a Shared,
     account: Account,
-    /// Untyped, so that a malformed class can still be told so, and finalized.
-    api: Api<DynamicObject>,
-    facts: watch::Sender<Option<Arc<Facts>>>,
-    market: catalog::Latest,
-    catalogs: Interned,
-    reports: watch::Sender<Reports>,
-}
-
-#[derive(Default)]
-struct Reports {
-    listed: bool,
-    classes: NodeClasses,
-    /// The classes whose workers have yet to finish a pass.
-    awaited: BTreeSet<String>,
 }
 
 pub(super) async fn run(shared: &Shared) {
-    let controller = Controller {
-        shared,
-        account: Account::new(shared.settings.clone(), shared.region.clone(), &shared.clients),
-        api: Api::all_with(shared.kube.clone(), &ApiResource::erase::<Ec2NodeClass>(&())),
-        facts: watch::Sender::default(),
-        market: watch::Sender::default(),
-        catalogs: Interned::default(),
-        reports: watch::Sender::default(),
-    };
-    tokio::join!(
-        controller.watch(),
-        controller.follow_facts(),
-        catalog::follow(&controller.account, &controller.market),
-        controller.publish(),
-    );
+    let account = Account::new(shared.settings.clone(), shared.region.clone(), &shared.clients);
+    class_controller::run(&Ec2Resolver { shared, account }, &shared.kube, &shared.resolved, &shared.classes).await;
 }
 
-impl Controller<'_> {
-    async fn watch(&self) {
-        let mut events = std::pin::pin!(watcher(self.api.clone(), watcher::Config::default()).default_backoff());
-        let mut workers = FuturesUnordered::new();
-        let mut running = BTreeMap::<String, (Object, AbortHandle)>::new();
-        let mut listed = BTreeSet::new();
-        loop {
-            let event = tokio::select! {
-                Some(event) = events.next() => event,
-                Some(_) = workers.next() => continue,
-                else => return,
-            };
-            match event {
-                Err(error) => tracing::warn!(%error, "could not watch EC2NodeClasses: are the CRDs installed?"),
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::Apply(new) | Event::InitApply(new)) => {
-                    let name = new.name_any();
-                    listed.insert(name.clone());
-                    if let Some((object, _)) = running.get(&name).filter(|(object, _)| object.get().uid() == new.uid())
-                    {
-                        object.offer(new);
-                        continue;
-                    }
-                    self.stop(&name, running.remove(&name));
-                    self.reports.send_modify(|reports| reports.awaited.extend([name.clone()]));
-                    let object = Object::new(new);
-                    let (work, handle) = abortable(Box::pin(Worker::new(self, object.clone()).run()));
-                    workers.push(work);
-                    running.insert(name, (object, handle));
-                }
-                Ok(Event::Delete(old)) => {
-                    listed.remove(&old.name_any());
-                    self.stop(&old.name_any(), running.remove(&old.name_any()));
-                }
-                Ok(Event::InitDone) => {
-                    for name in running.keys().filter(|name| !listed.contains(*name)).cloned().collect::<Vec<_>>() {
-                        self.stop(&name, running.remove(&name));
-                    }
-                    self.reports.send_modify(|reports| reports.listed = true);
-                }
-            }
-        }
+#[async_trait]
+impl Resolver for Ec2Resolver<'_> {
+    type Class = Ec2NodeClass;
+    type Facts = Facts;
+    type Market = Market;
+    type Findings = Findings;
+    type Resolved = Resolved;
+
+    const IDENTITY: Identity = IDENTITY;
+    const MARKS: Marks =
+        Marks { finalizer: FINALIZER, hash_key: HASH, hash_version_key: HASH_VERSION_KEY, hash_version: HASH_VERSION };
+
+    fn validate(&self, class: &Ec2NodeClass) -> Found<()> {
+        class.spec.validate().map_err(|faults| {
+            let of_tags = faults.0.iter().all(|fault| fault.field.starts_with("spec.tags"));
+            Failure::lasting(if of_tags { "TagValidationFailed" } else { INVALID }, faults.to_string())
+        })
     }
 
-    fn stop(&self, name: &str, worker: Option<(Object, AbortHandle)>) {
-        let Some((_, handle)) = worker else { return };
-        handle.abort();
-        self.shared.resolved.send_if_modified(|all| all.remove(name).is_some());
-        self.reports.send_modify(|reports| {
-            reports.classes.remove(name);
-            reports.awaited.remove(name);
-        });
+    fn hash(class: &Ec2NodeClass) -> String {
+        class.spec.hash()
     }
 
-    fn report(&self, name: &str, class: NodeClass, resolved: Option<Resolved>) {
-        self.shared.resolved.send_if_modified(|all| match resolved {
-            Some(new) if all.get(name).is_some_and(|old| **old == new) => false,
-            Some(new) => {
-                all.insert(name.into(), Arc::new(new));
-                true
-            }
-            None => all.remove(name).is_some(),
-        });
-        self.reports.send_modify(|reports| drop(reports.classes.insert(name.into(), class)));
+    fn empty_catalog() -> Catalog {
+        with_ec2_keys(&Catalog::default())
     }
 
-    async fn publish(&self) {
-        let mut reports = self.reports.subscribe();
-        let is_ready = |class: &NodeClass| class.not_ready.is_none();
-        let has_begun = |all: &Reports| all.listed && (all.awaited.is_empty() || all.classes.values().any(is_ready));
-        let _ = reports.wait_for(has_begun).await.map(drop);
-        let _ =
-            timeout(STRAGGLERS_AWAITED, async { reports.wait_for(|all| all.awaited.is_empty()).await.map(drop) }).await;
-        loop {
-            let classes = Some(Arc::new(reports.borrow_and_update().classes.clone()));
-            self.shared.classes.send_if_modified(|old| {
-                let differs = *old != classes;
-                if differs {
-                    *old = classes;
-                }
-                differs
-            });
-            let _ = reports.changed().await;
-        }
+    fn no_findings(class: &Ec2NodeClass) -> Findings {
+        Findings::new(class)
     }
 
-    async fn follow_facts(&self) {
-        let (mut facts, mut retry) = (Facts::default(), FIRST_RETRY);
-        loop {
-            let complete = facts.refresh(&self.account, &self.shared.kube).await;
-            if self.facts.borrow().as_deref() != Some(&facts) {
-                self.facts.send_replace(Some(Arc::new(facts.clone())));
-            }
-            sleep(if complete { FACTS_REFRESH } else { retry }).await;
-            retry = if complete { FIRST_RETRY } else { (retry * 2).min(FACTS_REFRESH) };
-        }
+    async fn refresh_facts(&self, facts: &mut Facts) -> bool {
+        facts.refresh(&self.account, &self.shared.kube).await
+    }
+
+    async fn follow_market(&self, latest: &Latest<Market>) {
+        catalog::follow(&self.account, latest).await;
+    }
+
+    async fn look_up(&self, pass: &Pass<'_, Self>, findings: &mut Findings) -> bool {
+        findings.refresh(&self.account, pass.class, pass.facts).await
+    }
+
+    fn catalog(&self, Pass { class, market, .. }: &Pass<'_, Self>, findings: &Findings) -> Option<Catalog> {
+        let reach = Reach {
+            spec: &class.spec,
+            subnets: findings.subnets.as_ref().ok()?,
+            needs: &needs_of_images(findings.images.as_ref().ok()?),
+            reservations: findings.reservations.as_deref().unwrap_or_default(),
+            placement_group: findings.placement_group.as_ref().ok().and_then(Option::as_ref),
+        };
+        Some(reach.catalog(market.types.as_ref().ok()?, &market.prices, &self.shared.settings, &self.shared.region))
+    }
+
+    async fn resolve(&self, pass: &Pass<'_, Self>, findings: &mut Findings, catalog: Arc<Catalog>) -> Found<Resolved> {
+        pass.market.types.as_ref().map_err(Failure::clone)?;
+        let resolved = Resolved {
+            class: pass.class.clone(),
+            cluster: pass.facts.cluster(&self.shared.settings, pass.class.spec.family() == Family::Al2023)?,
+            subnets: findings.subnets.clone()?,
+            security_groups: findings.security_groups.clone()?,
+            images: findings.images.clone()?,
+            instance_profile: findings.instance_profile.clone()?,
+            reservations: findings.reservations.clone()?,
+            placement_group: findings.placement_group.clone()?,
+            catalog,
+        };
+        findings.validation.check(self.shared, &resolved).await.map(|()| resolved)
+    }
+
+    fn with_status(resolved: Resolved, class: &Ec2NodeClass) -> Resolved {
+        Resolved { class: class.clone(), ..resolved }
+    }
+
+    async fn clean_up(&self, class: &Ec2NodeClass) -> Found<()> {
+        self.delete_resources(class).await
     }
 }

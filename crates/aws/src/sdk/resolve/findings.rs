@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use tenon_api::{Conditioned, Verdict};
+use tenon_api::Conditioned;
+use tenon_cloud::class_controller::{self, list};
 use tokio::time::Instant;
 
-use super::{Account, Facts, Failure, Found, Image, PlacementGroup, Reservation, SecurityGroup, Subnet, update};
+use super::{
+    Account, Facts, Failure, Found, Image, PlacementGroup, Reservation, SecurityGroup, Subnet, Validation, update,
+};
 use crate::class::{self, Ec2NodeClass, MatchCriteria, ReservationState, ReservationType, conditions};
 
 /// IAM's rate limits are low, and shared by the whole account.
@@ -20,11 +22,13 @@ pub(crate) struct Findings {
     pub instance_profile: Found<String>,
     pub reservations: Found<Vec<Reservation>>,
     pub placement_group: Found<Option<PlacementGroup>>,
+    pub validation: Validation,
     profile_checked: Option<Instant>,
 }
 
-impl Default for Findings {
-    fn default() -> Self {
+impl Findings {
+    pub fn new(class: &Ec2NodeClass) -> Self {
+        let validated = conditions::VALIDATION_SUCCEEDED;
         let unread = Failure::Transient("it has not been looked up".into());
         Self {
             subnets: Err(unread.clone()),
@@ -33,12 +37,11 @@ impl Default for Findings {
             instance_profile: Err(unread.clone()),
             reservations: Err(unread.clone()),
             placement_group: Err(unread),
+            validation: Validation::new(class.is_true(validated) && class.is_current(validated)),
             profile_checked: None,
         }
     }
-}
 
-impl Findings {
     /// False if some lookup got no answer.
     pub async fn refresh(&mut self, account: &Account, class: &Ec2NodeClass, facts: &Facts) -> bool {
         let spec = &class.spec;
@@ -62,10 +65,11 @@ impl Findings {
             & update(&mut self.placement_group, placement_group)
             & profile.is_none_or(|profile| update(&mut self.instance_profile, profile))
     }
+}
 
-    /// The condition of each lookup, with its failure.
-    fn outcomes(&self) -> [(&'static str, Option<&Failure>); 6] {
-        [
+impl class_controller::Findings<Ec2NodeClass> for Findings {
+    fn outcomes(&self) -> Vec<(&'static str, Option<&Failure>)> {
+        vec![
             (conditions::AMIS_READY, self.images.as_ref().err()),
             (conditions::SUBNETS_READY, self.subnets.as_ref().err()),
             (conditions::SECURITY_GROUPS_READY, self.security_groups.as_ref().err()),
@@ -75,13 +79,8 @@ impl Findings {
         ]
     }
 
-    /// The first, lasting ones before the others.
-    pub fn failure(&self) -> Option<&Failure> {
-        self.outcomes().into_iter().filter_map(|(_, failure)| failure).min_by_key(|failure| failure.is_transient())
-    }
-
     /// Lists are in an order that free addresses and room do not change, so that those cause no write.
-    pub fn write_status(&self, class: &mut Ec2NodeClass, validation: Option<&Failure>, now: Timestamp) {
+    fn record(&self, class: &mut Ec2NodeClass) {
         let status = class.status.get_or_insert_default();
         list(&mut status.subnets, &self.subnets, |Subnet { id, zone, zone_id, .. }| class::Subnet {
             id,
@@ -105,29 +104,6 @@ impl Findings {
         if let Ok(name) = &self.instance_profile {
             status.instance_profile = Some(name.clone());
         }
-        let verdicts = self.outcomes().into_iter().chain([(conditions::VALIDATION_SUCCEEDED, validation)]);
-        let ready = class.condition(conditions::READY).cloned();
-        for (kind, failure) in verdicts {
-            let verdict = match failure {
-                None => Verdict::TRUE,
-                Some(Failure::Transient(message)) => Verdict::unknown_because("AwaitingReconciliation", message),
-                Some(Failure::Lasting { reason, message }) => Verdict::false_because(*reason, message),
-            };
-            class.set_condition(kind, verdict, now);
-        }
-        // Ready is summed up after each of those, and may have been away and back.
-        let summed = class.conditions_mut().iter_mut().find(|condition| condition.type_ == conditions::READY);
-        if let Some((summed, before)) = summed.zip(ready).filter(|(summed, before)| summed.status == before.status) {
-            summed.last_transition_time = before.last_transition_time;
-        }
-    }
-}
-
-fn list<T: Clone, S>(status: &mut Vec<S>, found: &Found<Vec<T>>, entry: impl Fn(T) -> S) {
-    match found {
-        Ok(found) => *status = found.iter().cloned().map(entry).collect(),
-        Err(Failure::Lasting { .. }) => status.clear(),
-        Err(Failure::Transient(_)) => {}
     }
 }
 
@@ -152,6 +128,9 @@ fn reservation_status(reservation: Reservation) -> class::CapacityReservation {
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+    use tenon_cloud::class_controller::Findings as _;
+
     use super::*;
 
     fn findings(free: [i64; 2]) -> Findings {
@@ -170,7 +149,7 @@ mod tests {
             instance_profile: Ok("nodes".into()),
             reservations: Ok(Vec::new()),
             placement_group: Ok(None),
-            profile_checked: None,
+            ..Findings::new(&Ec2NodeClass::default())
         }
     }
 

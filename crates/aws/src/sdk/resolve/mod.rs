@@ -16,13 +16,14 @@ mod validation;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+pub(crate) use tenon_cloud::{Failure, Found, update};
 use tenon_model::{Catalog, InstanceType, Requirements};
 
-pub(crate) use self::account::{Account, Failure, Found, failed, update};
+pub(crate) use self::account::{Account, failed};
 pub(crate) use self::cluster::Facts;
 pub(crate) use self::findings::Findings;
 pub(crate) use self::images::needs_of_images;
-pub(crate) use self::validation::Validation;
+use self::validation::Validation;
 use crate::class::Ec2NodeClass;
 use crate::user_data::Cluster;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use tenon_cloud::classes::{self, list};
+use tenon_cloud::class_controller::{self, list};
 use tenon_cloud::{Failure, Found, update};
 use tenon_model::labels::ARCH;
 use tenon_model::{Operator, Requirement};
@@ -58,7 +58,7 @@ impl Findings {
     }
 }
 
-impl classes::Findings<GceNodeClass> for Findings {
+impl class_controller::Findings<GceNodeClass> for Findings {
     fn outcomes(&self) -> Vec<(&'static str, Option<&Failure>)> {
         vec![(conditions::IMAGES_READY, self.images.as_ref().err())]
     }
