@@ -94,7 +94,9 @@ fn read(cluster: &Cluster) -> Gke {
     let was_private = cluster.private_cluster_config.as_ref().is_some_and(|config| config.enable_private_nodes);
     let pod_range = cluster.ip_allocation_policy.as_ref().map(|policy| policy.cluster_secondary_range_name.clone());
     let creation = cluster.node_creation_config.as_ref();
+    let channel = cluster.release_channel.as_ref().and_then(|release| release.channel.name());
     Gke {
+        channel: channel.filter(|name| *name != "UNSPECIFIED").map(str::to_lowercase),
         id: cluster.id.clone(),
         version: cluster.current_master_version.clone(),
         network: relative(&network.network).into(),

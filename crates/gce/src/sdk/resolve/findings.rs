@@ -39,7 +39,7 @@ impl Findings {
     ) -> bool {
         let images = async {
             let gke = project.as_ref().map_err(Failure::clone)?.gke.as_ref();
-            lookup.images(&class.spec, gke.map(|gke| gke.version.as_str())).await
+            lookup.images(&class.spec, gke).await
         };
         let reservations = async {
             let (project, types) = (project.as_ref().map_err(Failure::clone)?, types.as_ref().map_err(Failure::clone)?);

@@ -20,17 +20,17 @@ pub(super) struct Search<'a> {
     pub family: Family,
     /// The release of the operating system.
     pub pin: Option<&'a str>,
-    /// Prefer the images of the control plane's own build to newer ones.
-    pub follows_cluster: bool,
-    pub version: Version<'a>,
+    /// Only the version's own build will do, and not others of its patch.
+    pub exact: bool,
+    pub version: Version,
 }
 
 /// GKE's `1.34.1-gke.123`, in parts.
-#[derive(Clone, Copy)]
-pub(super) struct Version<'a> {
-    minor: u32,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Version {
+    pub minor: u32,
     patch: u32,
-    build: &'a str,
+    build: u64,
 }
 
 /// What a name says of its image.
@@ -38,14 +38,14 @@ struct Reading {
     arm: bool,
     gpu: Option<bool>,
     /// It counts before the image's age.
-    rank: (u32, u32, bool),
+    rank: (u32, u32),
 }
 
-impl<'a> Version<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
+impl Version {
+    pub fn parse(text: &str) -> Option<Self> {
         let (release, build) = text.split_once("-gke.")?;
         let (minor, patch) = release.strip_prefix("1.")?.split_once('.')?;
-        Some(Self { minor: minor.parse().ok()?, patch: patch.parse().ok()?, build })
+        Some(Self { minor: minor.parse().ok()?, patch: patch.parse().ok()?, build: build.parse().ok()? })
     }
 }
 
@@ -105,16 +105,17 @@ impl Search<'_> {
         let (minor, patch) = kubernetes.split_at_checked(2)?;
         let (minor, patch) = (minor.parse().ok()?, patch.parse().ok()?);
         let (build, rest) = rest.split_once("-cos-")?;
+        let version = Version { minor, patch, build: build.parse().ok()? };
         let (arm, rest) = rest.strip_prefix("arm64-").map_or((false, rest), |rest| (true, rest));
         let (release, variant) = rest.split_once("-c-")?;
         let suits = match self.pin {
             // A pin outlasts upgrades of the control plane.
             Some(pin) => pin.replace('.', "-") == release && minor <= self.version.minor,
+            None if self.exact => version == self.version,
             None => (minor, patch) == (self.version.minor, self.version.patch),
         };
-        let is_plain = is_number(build) && release.split('-').all(is_number) && matches!(variant, "pre" | "nvda");
-        let rank = (minor, patch, self.follows_cluster && build == self.version.build);
-        (suits && is_plain).then_some(Reading { arm, gpu: Some(variant == "nvda"), rank })
+        let is_plain = release.split('-').all(is_number) && matches!(variant, "pre" | "nvda");
+        (suits && is_plain).then_some(Reading { arm, gpu: Some(variant == "nvda"), rank: (minor, patch) })
     }
 }
 
@@ -148,13 +149,13 @@ mod tests {
         "ubuntu-gke-2204-1-34-v20260101",
     ];
 
-    fn chosen(family: Family, pin: Option<&str>, follows_cluster: bool) -> Vec<&'static str> {
+    fn chosen(family: Family, pin: Option<&str>, exact: bool) -> Vec<&'static str> {
         let listed = NAMES.iter().zip(0..).map(|(name, second)| Listed {
             name: (*name).into(),
             created: Timestamp::from_second(second).ok(),
             deprecated: name.contains("gke900"),
         });
-        let search = Search { family, pin, follows_cluster, version: Version::parse("1.34.1-gke.100").unwrap() };
+        let search = Search { family, pin, exact, version: Version::parse("1.34.1-gke.100").unwrap() };
         let images = search.choose(&listed.rev().collect::<Vec<_>>());
         for Image { source, arm, gpu } in &images {
             assert_eq!((*arm, *gpu == Some(true)), (source.contains("arm64"), source.ends_with("nvda")));
@@ -170,7 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn the_clusters_channel_keeps_to_the_control_planes_build() {
+    fn a_channel_keeps_to_its_build() {
         assert_eq!(chosen(Family::ContainerOptimizedOs, None, true), NAMES[1..4]);
     }
 

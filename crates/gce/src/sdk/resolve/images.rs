@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::image_names::{Listed, Search, Version};
 use super::link::parts;
 use super::lookup::ask;
-use super::{Image, Lookup, pages};
+use super::{Gke, Image, Lookup, pages};
 use crate::GceNodeClassSpec;
 use crate::class::{ImageTerm, Selection};
 
@@ -26,11 +26,11 @@ const LISTING_TRUSTED: Duration = Duration::from_mins(5);
 pub(super) struct Listings(Mutex<BTreeMap<String, (Instant, Arc<[Listed]>)>>);
 
 impl Lookup {
-    /// In the order of their terms, each of which must select something. `version` is GKE's.
-    pub async fn images(&self, spec: &GceNodeClassSpec, version: Option<&str>) -> Found<Vec<Image>> {
+    /// In the order of their terms, each of which must select something.
+    pub async fn images(&self, spec: &GceNodeClassSpec, gke: Option<&Gke>) -> Found<Vec<Image>> {
         let mut images = Vec::new();
         for (index, term) in spec.image_selector_terms.iter().enumerate() {
-            let found = self.selected(term, version).await.map_err(|failure| match failure {
+            let found = self.selected(term, gke).await.map_err(|failure| match failure {
                 Failure::Lasting { message, .. } => unresolved(format!("spec.imageSelectorTerms[{index}]: {message}")),
                 transient => transient,
             })?;
@@ -40,21 +40,25 @@ impl Lookup {
         Ok(images)
     }
 
-    async fn selected(&self, term: &ImageTerm, version: Option<&str>) -> Found<Vec<Image>> {
-        let (family, pin) = match term.selection().ok_or_else(|| unresolved("it is not valid".into()))? {
+    async fn selected(&self, term: &ImageTerm, gke: Option<&Gke>) -> Found<Vec<Image>> {
+        let (family, pin, channel) = match term.selection().ok_or_else(|| unresolved("it is not valid".into()))? {
             Selection::Id(id) => return Ok(vec![self.image(id).await?]),
-            Selection::Family { family, version } => (family, version),
+            Selection::Family { family, version, channel } => (family, version, channel),
         };
-        let text = version.unwrap_or("unknown");
-        let unknown = || unresolved(format!("the cluster's GKE version is {text}: select the image by id"));
-        let version = Version::parse(text).ok_or_else(unknown)?;
-        let search = Search { family, pin, follows_cluster: term.channel.is_some(), version };
+        let known = gke.and_then(|gke| Some((gke, Version::parse(&gke.version)?)));
+        let (gke, own) = known.ok_or_else(|| unresolved("the cluster has no GKE version: give an id".into()))?;
+        let version = match channel {
+            Some(channel) => self.version_in(channel, gke, own).await?,
+            None => own,
+        };
+        let search = Search { family, pin, exact: channel.is_some(), version };
         let images = search.choose(&self.listing(&search).await?);
         if images.is_empty() {
-            let (project, pattern, release) = (search.project(), search.pattern(), pin.unwrap_or("latest"));
+            let (project, pattern) = (search.project(), search.pattern());
+            let wanted = pin.or(channel.map(|channel| channel.as_str())).unwrap_or("latest");
             return Err(unresolved(format!(
-                "no image {pattern} in the project {project} is of the version {release} and suits GKE {text}: choose \
-                 another version, or an id"
+                "the project {project} has no image {pattern} for `{wanted}` on GKE {}: choose another version, or an id",
+                gke.version
             )));
         }
         Ok(images)

@@ -1,5 +1,6 @@
 //! What the settings and a GCENodeClass stand for in the project.
 
+mod channels;
 mod cluster;
 mod findings;
 mod image_names;
@@ -37,6 +38,8 @@ pub(crate) struct Gke {
     pub id: String,
     /// The control plane's, such as 1.34.1-gke.123.
     pub version: String,
+    /// In lower case, if the cluster is in one.
+    pub channel: Option<String>,
     /// As `projects/P/global/networks/N`.
     pub network: String,
     /// As `projects/P/regions/R/subnetworks/S`.
