@@ -35,6 +35,7 @@ pub(crate) struct Clients {
 impl Clients {
     pub async fn new(settings: &Settings) -> Result<Self, CloudError> {
         // Google's crates bring no TLS provider. This fails only where there is one already.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the other clients use it too")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A builder that is given no credentials loads the default ones, even with an endpoint.
         let credentials = credentials(settings)?;

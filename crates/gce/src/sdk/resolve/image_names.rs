@@ -150,9 +150,9 @@ mod tests {
     ];
 
     fn chosen(family: Family, pin: Option<&str>, exact: bool) -> Vec<&'static str> {
-        let listed = NAMES.iter().zip(0..).map(|(name, second)| Listed {
+        let listed = NAMES.iter().zip(0..i32::MAX).map(|(name, second)| Listed {
             name: (*name).into(),
-            created: Timestamp::from_second(second).ok(),
+            created: Timestamp::from_second(second.into()).ok(),
             deprecated: name.contains("gke900"),
         });
         let search = Search { family, pin, exact, version: Version::parse("1.34.1-gke.100").unwrap() };
