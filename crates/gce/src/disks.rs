@@ -8,7 +8,11 @@ const PERSISTENT: [DiskCategory; 3] = [PdStandard, PdBalanced, PdSsd];
 /// The families that take the categories beyond the usual, and the fewest vCPUs that each asks for.
 const SPECIAL: [(DiskCategory, &[&str], i64); 5] = [
     (PdExtreme, &["n2", "m1", "m2", "m3"], 64),
-    (HyperdiskExtreme, &["n2", "c3", "c3d", "c4", "c4a", "c4d", "m1", "m2", "m3", "m4", "x4", "z3", "a3", "a4", "g4"], 60),
+    (
+        HyperdiskExtreme,
+        &["n2", "c3", "c3d", "c4", "c4a", "c4d", "m1", "m2", "m3", "m4", "x4", "z3", "a3", "a4", "g4"],
+        60,
+    ),
     (HyperdiskThroughput, &["n2", "n2d", "t2d", "c3", "c3d", "h3", "m3", "z3", "a3", "g2", "g4", "n4", "c4"], 0),
     (HyperdiskMl, &["c3", "c3d", "a2", "a3", "a4", "g2", "g4"], 0),
     (HyperdiskBalancedHighAvailability, &["c3", "c3d", "c4", "c4a", "n4", "m3", "z3", "a3", "g4"], 0),
@@ -27,7 +31,8 @@ fn usual(shape: &Shape) -> &'static [DiskCategory] {
 }
 
 pub(crate) fn attachable(shape: &Shape) -> impl Iterator<Item = DiskCategory> {
-    let special = SPECIAL.iter().filter(|(_, families, cpus)| families.contains(&shape.family()) && shape.cpus >= *cpus);
+    let special =
+        SPECIAL.iter().filter(|(_, families, cpus)| families.contains(&shape.family()) && shape.cpus >= *cpus);
     usual(shape).iter().copied().chain(special.map(|(category, ..)| *category))
 }
 

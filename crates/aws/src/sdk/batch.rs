@@ -1,18 +1,14 @@
 //! Staying inside EC2's token buckets: waiting for a turn, and sharing one call among many callers.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tenon_cloud::{Bucket, CloudError};
+use tenon_cloud::{Bucket, CloudError, lock};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 const LINGER: Duration = Duration::from_millis(50);
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Clone)]
 pub(super) struct Turns(Arc<Mutex<Bucket>>);

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
-use tenon_api::conditions::DRIFTED;
-use tenon_api::{Conditioned, NodeClaim};
-use tenon_cloud::{Notice, Review, Threat};
+use tenon_api::NodeClaim;
+use tenon_cloud::{ClassStamp, Notice, Review, Threat};
 use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -18,7 +17,7 @@ use super::resolve::Resolved;
 use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
 use crate::labels::{PLACEMENT_GROUP_ID, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE};
 
-const CLASS_DRIFT: &str = "NodeClassDrift";
+const STAMP: ClassStamp = ClassStamp { hash_key: HASH, version_key: HASH_VERSION_KEY, version: HASH_VERSION };
 const IMAGE_DRIFT: &str = "AMIDrift";
 const GROUP_DRIFT: &str = "SecurityGroupDrift";
 const SUBNET_DRIFT: &str = "SubnetDrift";
@@ -98,18 +97,7 @@ impl Listed {
 
 fn judge(claim: &NodeClaim, id: &str, instance: Option<&Sighting>, class: &Resolved, hash: &str) -> Review {
     let label = |key: &str| claim.labels().get(key).map(String::as_str);
-    let annotation = |key: &str| claim.annotations().get(key).map(String::as_str);
-    let reported = claim.condition(DRIFTED).filter(|_| claim.is_true(DRIFTED)).map(|condition| &*condition.reason);
     let mut review = Review::default();
-
-    let mut stamp = annotation(HASH);
-    if annotation(HASH_VERSION_KEY) != Some(HASH_VERSION) || stamp.is_none() {
-        // Another version's hash cannot be compared, so its verdict stands. These come only after equal hashes.
-        let later = [IMAGE_DRIFT, GROUP_DRIFT, SUBNET_DRIFT, RESERVATION_DRIFT, PLACEMENT_DRIFT];
-        let kept = stamp.filter(|_| reported.is_some_and(|reason| !later.contains(&reason))).unwrap_or(hash);
-        review.annotations = [(HASH.into(), kept.into()), (HASH_VERSION_KEY.into(), HASH_VERSION.into())].into();
-        stamp = Some(kept);
-    }
 
     let reservation = label(RESERVATION_ID).map(|id| class.reservations.iter().find(|one| one.id == id));
     if reservation.flatten().is_some_and(|reservation| reservation.expiring) {
@@ -137,25 +125,23 @@ fn judge(claim: &NodeClaim, id: &str, instance: Option<&Sighting>, class: &Resol
         None => class.images.iter().all(|other| other.id != image),
     };
     let groups: BTreeSet<_> = class.security_groups.iter().map(|group| &group.id).collect();
-    // `None` where it cannot be told, and then what was reported stands.
     let findings = [
-        (CLASS_DRIFT, Some(stamp != Some(hash))),
         (IMAGE_DRIFT, image.map(is_superseded)),
         (GROUP_DRIFT, instance.map(|instance| !instance.security_groups.iter().eq(groups))),
         (SUBNET_DRIFT, instance.map(|instance| class.subnets.iter().all(|subnet| subnet.id != instance.subnet))),
         (RESERVATION_DRIFT, instance.map(|instance| instance.reserved && reservation == Some(None))),
         (PLACEMENT_DRIFT, Some(label(PLACEMENT_GROUP_ID) != class.placement_group.as_ref().map(|group| &*group.id))),
     ];
-    let first = findings.into_iter().find(|(reason, found)| found.unwrap_or(reported == Some(reason)));
-    review.drift = first.map(|(reason, _)| reason);
-    review
+    Review { labels: review.labels, notice: review.notice, ..STAMP.review(claim, hash, &findings) }
 }
 
 #[cfg(test)]
 mod tests {
     use jiff::Timestamp;
     use serde_json::{from_value, json};
-    use tenon_api::Verdict;
+    use tenon_api::conditions::DRIFTED;
+    use tenon_api::{Conditioned, Verdict};
+    use tenon_cloud::CLASS_DRIFT;
 
     use super::*;
     use crate::sdk::resolve::Reservation;

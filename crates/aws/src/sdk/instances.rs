@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use aws_sdk_ec2::Client;
 use aws_sdk_ec2::types::Filter;
-use tenon_cloud::CloudError;
+use tenon_cloud::{CloudError, lock};
 use tokio::time::Instant;
 
-use super::batch::{Answers, Batcher, Turns, lock};
+use super::batch::{Answers, Batcher, Turns};
 use super::errors::classify;
 use super::instance::{Instance, State, instance_id};
 use super::tags::{self, filter};

@@ -10,13 +10,12 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Machine};
+use tenon_cloud::{CloudError, Machine, lock};
 use tenon_model::{Choice, Taint};
 use tokio::time::Instant;
 
 use super::Shared;
 use super::attempt::{Attempt, Step};
-use super::batch::lock;
 use super::clients::CALL_TIMEOUT;
 use super::errors::{classify, code};
 use super::fleet::Fleet;

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use futures::StreamExt;
 use kube::ResourceExt;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Review};
+use tenon_cloud::{CloudError, Review, lock};
 use tokio::sync::watch;
 
 use super::Shared;
-use super::batch::{Turns, lock};
+use super::batch::Turns;
 use super::errors::classify;
 use super::tags::{self, Tags};
 

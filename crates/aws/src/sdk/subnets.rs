@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use tenon_cloud::lock;
 use tenon_model::Choice;
 use tokio::time::Instant;
 
-use super::batch::lock;
 use super::resolve::Subnet;
 
 const FULL_FOR: Duration = Duration::from_mins(3);

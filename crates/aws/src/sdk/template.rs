@@ -17,12 +17,12 @@ use aws_sdk_ec2::types::{
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
-use tenon_cloud::CloudError;
+use tenon_cloud::{CloudError, lock};
 use tenon_model::{Labels, Taint};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::batch::{Turns, lock};
+use super::batch::Turns;
 use super::errors::{classify, code};
 use super::fleet::Market;
 use super::resolve::Resolved;

@@ -78,7 +78,13 @@ impl Launch {
         let joining = if template.is_some() { Joining::Gke } else { Joining::SelfManaged };
         let node = Node {
             spec: &serde_json::from_value(self.spec).unwrap(),
-            shape: &Shape { name: "n2-standard-4".into(), cpus: 4, memory_mib: 16_384, arm: self.arm, ..Shape::default() },
+            shape: &Shape {
+                name: "n2-standard-4".into(),
+                cpus: 4,
+                memory_mib: 16_384,
+                arm: self.arm,
+                ..Shape::default()
+            },
             platform: &Platform { joining, ..Platform::default() },
             zone: "us-central1-a",
             spot: self.spot,

@@ -30,7 +30,11 @@ pub struct ImageTerm {
 pub enum Selection<'a> {
     Id(&'a str),
     /// GKE's images. With no version or channel, the newest that suit the cluster.
-    Family { family: Family, version: Option<&'a str>, channel: Option<Channel> },
+    Family {
+        family: Family,
+        version: Option<&'a str>,
+        channel: Option<Channel>,
+    },
 }
 
 impl ImageTerm {
@@ -45,7 +49,11 @@ impl ImageTerm {
             },
             _ => (self.family?, self.version.as_deref()),
         };
-        Some(Selection::Family { family, version: version.filter(|version| *version != "latest"), channel: self.channel })
+        Some(Selection::Family {
+            family,
+            version: version.filter(|version| *version != "latest"),
+            channel: self.channel,
+        })
     }
 
     pub(super) fn image_family(&self) -> Option<ImageFamily> {

@@ -102,7 +102,11 @@ impl GceNodeClassSpec {
 
             let Some(Selection::Family { family, version, channel }) = term.selection() else { continue };
             let is_cos = family == Family::ContainerOptimizedOs;
-            faults.require(is_cos || channel.is_none(), format_args!("{field}.channel"), "Ubuntu has none: give a version");
+            faults.require(
+                is_cos || channel.is_none(),
+                format_args!("{field}.channel"),
+                "Ubuntu has none: give a version",
+            );
             if let Some(version) = version {
                 let field = format!("{field}.{}", if alias.is_some() { "alias" } else { "version" });
                 check_form(faults, &field, version, if is_cos { COS_VERSION } else { UBUNTU_VERSION });
@@ -131,7 +135,11 @@ impl GceNodeClassSpec {
                 faults.require(!disk.boot, field("deviceName"), "only a data disk takes one: remove it");
                 faults.require(names.insert(name), field("deviceName"), "is listed twice: choose another");
                 let is_own = OWN_DEVICES.iter().any(|prefix| name.starts_with(prefix));
-                faults.require(!is_own, field("deviceName"), "starts as the names that Google gives do: choose another");
+                faults.require(
+                    !is_own,
+                    field("deviceName"),
+                    "starts as the names that Google gives do: choose another",
+                );
             }
             let has_key = disk.kms_key_name.is_some() || disk.kms_key_service_account.is_none();
             faults.require(has_key, field("kmsKeyServiceAccount"), "give a kmsKeyName, or remove it");
@@ -194,8 +202,10 @@ impl GceNodeClassSpec {
         faults.require(!is_static || reserves, field("cpuManagerPolicy"), "static needs some cpu in kubeReserved");
 
         let critical = "shutdownGracePeriodCriticalPods";
-        let periods =
-            [("shutdownGracePeriod", &kubelet.shutdown_grace_period), (critical, &kubelet.shutdown_grace_period_critical_pods)];
+        let periods = [
+            ("shutdownGracePeriod", &kubelet.shutdown_grace_period),
+            (critical, &kubelet.shutdown_grace_period_critical_pods),
+        ];
         let [whole, part] = periods.map(|(name, text)| {
             let period = parse_go_duration(text.as_ref()?);
             faults.require(period.is_some(), field(name), "write a duration, such as 30s");

@@ -37,6 +37,13 @@ pub(crate) fn classify(error: Error) -> CloudError {
     }
 }
 
+pub(crate) fn found<T>(reply: Result<T, Error>) -> Result<Option<T>, CloudError> {
+    match reply.map_err(classify) {
+        Err(CloudError::NotFound(_)) => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
 /// For a call in which what is missing is not the VM, of which [`CloudError::NotFound`] would speak.
 pub(crate) fn not_of_the_vm(error: CloudError) -> CloudError {
     match error {
@@ -92,14 +99,10 @@ impl Failure {
         ])
     }
 
-    pub fn is_duplicate(&self) -> bool {
-        self.is(&["alreadyexists", "resourcealreadyexists"])
-    }
-
     pub fn classify(&self) -> CloudError {
         let class = match self.status {
             _ if self.is_throttling() => CloudError::Throttled,
-            _ if self.is(&["resourcenotready"]) => CloudError::Transient,
+            _ if self.is(&["resourcenotready", "alreadyexists", "resourcealreadyexists"]) => CloudError::Transient,
             _ if self.is(&["internalerror", "backenderror"]) => CloudError::UnknownOutcome,
             _ if self.is(&["resourcenotfound"]) => CloudError::NotFound,
             _ if self.is(&["permissionserror"]) => CloudError::Denied,

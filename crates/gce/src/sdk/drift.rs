@@ -1,0 +1,89 @@
+//! Comparing claims with their classes as those are now. It takes no call.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use tenon_api::conditions::DRIFTED;
+use tenon_api::{Conditioned, NodeClaim};
+use tenon_cloud::{ClassStamp, Review};
+use tenon_model::labels::INSTANCE_TYPE;
+
+use super::Shared;
+use super::resolve::Resolved;
+use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::labels::RESERVATION_ID;
+
+const IMAGE_DRIFT: &str = "ImageDrift";
+const RESERVATION_DRIFT: &str = "CapacityReservationDrift";
+/// On an adopted claim: the class's image at that time, if the VM has another. It drifts when the class moves on.
+const ADOPTED_IMAGE: &str = "tenon.sh/adopted-image";
+const STAMP: ClassStamp = ClassStamp { hash_key: HASH, version_key: HASH_VERSION_KEY, version: HASH_VERSION };
+
+pub(super) fn review(shared: &Shared, claims: &[Arc<NodeClaim>]) -> BTreeMap<String, Review> {
+    let classes = shared.resolved.borrow().clone();
+    let launched = claims.iter().filter(|claim| claim.provider_id().is_some());
+    launched
+        .filter_map(|claim| Some((claim.name_any(), judge(claim, classes.get(&*claim.spec.node_class_ref.name)?))))
+        .collect()
+}
+
+fn judge(claim: &NodeClaim, class: &Resolved) -> Review {
+    let label = |key: &str| claim.labels().get(key).map(String::as_str);
+    // The upstream provider may have left it empty, or given a whole URL.
+    let image = claim.status.as_ref().and_then(|status| status.image_id.as_deref()).filter(|image| !image.is_empty());
+    let wanted = label(INSTANCE_TYPE).and_then(|name| class.image_for(class.shapes.get(name)?));
+    let is_current = |image: &str| match wanted {
+        Some(wanted) => image.ends_with(&wanted.source),
+        None => class.images.iter().any(|other| image.ends_with(&other.source)),
+    };
+    // The same terms may have led the upstream provider to another image, which is no reason to replace every node.
+    let is_adopted_now = STAMP.of(claim).is_none() && !claim.is_true(DRIFTED);
+    let stands_for = wanted.or(class.images.first()).filter(|_| is_adopted_now && !image.is_some_and(is_current));
+    let adopted = stands_for.map(|image| &image.source).or(claim.annotations().get(ADOPTED_IMAGE));
+    let is_superseded = !image.is_some_and(is_current) && !adopted.map_or(image.is_none(), |image| is_current(image));
+    let is_dropped = label(RESERVATION_ID).is_some_and(|name| class.reservations.iter().all(|one| one.name != name));
+    let findings = [(IMAGE_DRIFT, Some(is_superseded)), (RESERVATION_DRIFT, Some(is_dropped))];
+    let mut review = STAMP.review(claim, &class.hash, &findings);
+    review.annotations.extend(stands_for.map(|image| (ADOPTED_IMAGE.into(), image.source.as_str().into())));
+    review
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sdk::request::tests::{claim, class};
+
+    fn review(version: &str, hash: &str, image: &str, reservation: Option<&str>) -> Review {
+        let mut claim = claim();
+        claim.annotations_mut().extend([(HASH.into(), hash.into()), (HASH_VERSION_KEY.into(), version.into())]);
+        claim.labels_mut().extend(reservation.map(|name| (RESERVATION_ID.into(), name.into())));
+        claim.status.get_or_insert_default().image_id = Some(image.into());
+        judge(&claim, &class(json!({})))
+    }
+
+    #[test]
+    fn each_difference_has_its_reason() {
+        let image = "projects/p/global/images/node-1";
+        assert_eq!(review(HASH_VERSION, "hash", image, None), Review::default());
+        assert_eq!(review(HASH_VERSION, "old", image, None).drift, Some("NodeClassDrift"));
+        assert_eq!(review(HASH_VERSION, "hash", "projects/p/global/images/node-0", None).drift, Some(IMAGE_DRIFT));
+        assert_eq!(review(HASH_VERSION, "hash", image, Some("gone")).drift, Some(RESERVATION_DRIFT));
+    }
+
+    #[test]
+    fn a_vm_of_the_upstream_provider_drifts_only_when_its_class_next_changes() {
+        for image in ["", "https://www.googleapis.com/compute/v1/projects/p/global/images/node-1", "another"] {
+            let (mut claim, mut class) = (claim(), class(json!({})));
+            claim.annotations_mut().extend([(HASH.into(), "theirs".into()), (HASH_VERSION_KEY.into(), "v4".into())]);
+            claim.status.get_or_insert_default().image_id = Some(image.into());
+            let Review { drift, annotations, .. } = judge(&claim, &class);
+            claim.annotations_mut().extend(annotations.iter().map(|(key, value)| (key.to_string(), value.to_string())));
+            assert_eq!((drift, judge(&claim, &class)), (None, Review::default()), "{image}");
+            class.images[0].source = "projects/p/global/images/node-2".into();
+            assert_eq!(judge(&claim, &class).drift, Some(IMAGE_DRIFT), "{image}");
+        }
+    }
+}
