@@ -164,7 +164,11 @@ impl Project {
 
     /// An e2-standard-2 that has run in the first zone for an hour. It makes no Node.
     pub fn add_old_vm(&mut self, name: &str, labels: Value) -> Vm {
-        let resource = json!({"name": name, "machineType": "e2-standard-2", "labels": labels});
+        // GKE's bootstrap data and the upstream provider both name the cluster in the metadata too.
+        let items =
+            Vec::from_iter(labels.get("goog-k8s-cluster-name").map(|it| json!({"key": "cluster-name", "value": it})));
+        let resource =
+            json!({"name": name, "machineType": "e2-standard-2", "labels": labels, "metadata": {"items": items}});
         let mut vm = Vm { status: "RUNNING", boots: false, ..Vm::new(self.next_id(), ZONES[0], resource) };
         vm.created -= Duration::from_hours(1);
         self.vms.push(vm.clone());
