@@ -56,7 +56,15 @@ impl Api {
 
     /// A strategic merge, which leaves other writers' conditions alone. Only built-in kinds take one.
     pub async fn patch_status(&self, object: &Object, status: Value) -> Result<Object> {
-        let patch = Patch::Strategic(json!({"status": status}));
+        self.send_status(object, Patch::Strategic(json!({"status": status}))).await
+    }
+
+    /// A JSON merge patch, which any kind takes.
+    pub async fn set_status(&self, object: &Object, status: Value) -> Result<Object> {
+        self.send_status(object, Patch::Merge(json!({"status": status}))).await
+    }
+
+    async fn send_status(&self, object: &Object, patch: Patch<Value>) -> Result<Object> {
         self.send(collection_of(object).patch_subresource("status", object.name(), &Default::default(), &patch)?).await
     }
 

@@ -16,6 +16,8 @@ pub(super) fn insert(project: &mut Project, call: &Call) -> Answer<(Vm, Effect)>
     };
     let kind =
         Type::sold_in(&vm.zone).find(is_asked_for).ok_or(Refusal::invalid("the zone has no such machineType"))?;
+    let quoted = format!("Invalid value for field 'resource.metadata': '{}'.", vm.resource["metadata"]);
+    require(!project.rejecting_metadata, &quoted)?;
     check_names(&vm)?;
     check_disks(&vm, kind)?;
     check_scheduling(&vm, kind)?;

@@ -21,6 +21,8 @@ pub struct Project {
     pub unreachable: Option<&'static str>,
     /// While this is false, new VMs wait to boot.
     pub booting: bool,
+    /// While this is true, an insertion gets a 400 that quotes its metadata, and that is no complaint.
+    pub rejecting_metadata: bool,
     /// Each fails the test.
     pub complaints: BTreeSet<String>,
     pub(super) joining: Joining,
@@ -53,6 +55,7 @@ impl Project {
             operation_time: Duration::from_millis(200),
             unreachable: None,
             booting: true,
+            rejecting_metadata: false,
             complaints: BTreeSet::new(),
             joining,
             bystanders: Vec::new(),

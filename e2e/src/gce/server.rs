@@ -76,7 +76,7 @@ fn perform(project: &mut Project, method: &Method, call: &Call) -> Answer {
     let answer = services::perform(project, call);
     let complaint = match &answer {
         Ok(reply) => method.check_reply(reply).err().map(|error| format!("{error:#}")),
-        Err(refusal) => (refusal.status == 400).then(|| refusal.message.clone()),
+        Err(refusal) => (refusal.status == 400 && !project.rejecting_metadata).then(|| refusal.message.clone()),
     };
     project.complaints.extend(complaint.map(|complaint| format!("{}: {complaint}", call.method)));
     answer

@@ -1,9 +1,16 @@
 //! The `gce` provider, through Google's own crates, against a fake Google Cloud on loopback.
 
+mod capacity;
+mod catalog;
+mod classes;
 mod harness;
+mod launching;
+mod takeover;
 
-use anyhow::{Context, Result};
-use tenon_e2e::gce::{Gce, Joining, Vm};
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use tenon_e2e::gce::{Gce, Joining, SECRET, Vm};
 use tenon_e2e::manifests::{GceClass, Pool};
 use tenon_e2e::{Cluster, Daemon, Object};
 
@@ -12,8 +19,19 @@ async fn start(joining: Joining) -> Result<(Cluster, Gce, Daemon)> {
     let cluster = Cluster::start().await?;
     let gce = Gce::behind(&cluster, joining).await?;
     cluster.apply(class("default", joining)).await?;
-    let daemon = gce.tenon().start(&cluster).await?;
+    let daemon = gce.tenon().flag("--log-level=debug").start(&cluster).await?;
     Ok((cluster, gce, daemon))
+}
+
+/// Also fails if a credential of `kube-env` has ever been in the log, an Event, a claim or a Node.
+fn finish(cluster: Cluster, gce: Gce, daemon: Daemon) -> Result<()> {
+    let view = cluster.view();
+    for change in [&view.events, &view.claims, &view.nodes].into_iter().flat_map(|kind| kind.changes()) {
+        ensure!(!change.object.to_string().contains(SECRET), "a credential is in {}", *change.object);
+    }
+    ensure!(!fs::read_to_string(daemon.log())?.contains(SECRET), "a credential is in the log");
+    gce.finish()?;
+    cluster.finish()
 }
 
 fn class(name: &str, joining: Joining) -> GceClass {
