@@ -70,10 +70,12 @@ impl Project {
             // Past what a JSON number or an i64 can hold.
             last_id: 1 << 63,
         };
-        let mut pools = gke_labels(CLUSTER, REGION);
-        pools["goog-k8s-node-pool-name"] = "default-pool".into();
         for number in 0..4 {
-            project.add_old_vm(&format!("gke-{CLUSTER}-default-pool-5f3a9c1e-{number}"), pools.clone());
+            // A user may give a pool any labels.
+            let labels =
+                if number == 0 { upstream_labels(CLUSTER, REGION, "default") } else { gke_labels(CLUSTER, REGION) };
+            let group = format!("{}/instanceGroupManagers/default-pool", zone_path(ZONES[0]));
+            project.add(&format!("gke-{CLUSTER}-default-pool-{number}"), labels, &[("created-by", &group)]);
         }
         project.add_old_vm("karpenter-of-a-longer-name", upstream_labels("shop-2", REGION, "default"));
         project.add_old_vm("karpenter-of-a-namesake", upstream_labels(CLUSTER, ZONES[0], "default"));
@@ -167,9 +169,15 @@ impl Project {
 
     /// An e2-standard-2 that has run in the first zone for an hour. It makes no Node.
     pub fn add_old_vm(&mut self, name: &str, labels: Value) -> Vm {
-        // GKE's bootstrap data and the upstream provider both name the cluster in the metadata too.
+        self.add(name, labels, &[])
+    }
+
+    /// As on GKE, the metadata names the cluster that the labels do.
+    fn add(&mut self, name: &str, labels: Value, metadata: &[(&str, &str)]) -> Vm {
+        let labelled = |key| Some((key, labels[format!("goog-k8s-{key}")].as_str()?));
         let items =
-            Vec::from_iter(labels.get("goog-k8s-cluster-name").map(|it| json!({"key": "cluster-name", "value": it})));
+            ["cluster-name", "cluster-location"].into_iter().filter_map(labelled).chain(metadata.iter().copied());
+        let items: Value = items.map(|(key, value)| json!({"key": key, "value": value})).collect();
         let resource =
             json!({"name": name, "machineType": "e2-standard-2", "labels": labels, "metadata": {"items": items}});
         let mut vm = Vm { status: "RUNNING", boots: false, ..Vm::new(self.next_id(), ZONES[0], resource) };
