@@ -149,7 +149,8 @@ mod tests {
 
     fn refusal(status: u16, reason: &str, message: &str) -> CloudError {
         let body = json!({"error": {"code": status, "message": message, "errors": [{"reason": reason}]}});
-        let parsed = Status::try_from(&body.to_string().into()).unwrap();
+        let raw = Error::http(status, Default::default(), body.to_string().into());
+        let parsed = Status::try_from(raw.http_payload().unwrap()).unwrap();
         classify(Error::service_with_http_metadata(parsed, Some(status), None))
     }
 
