@@ -60,7 +60,7 @@ pub async fn request_certificate(
 }
 
 /// What a node's kubelet asks for.
-pub(super) fn of_node(name: &str) -> CertificateParams {
+pub fn of_node(name: &str) -> CertificateParams {
     let mut wanted = CertificateParams::default();
     wanted.distinguished_name = DistinguishedName::new();
     wanted.distinguished_name.push(DnType::OrganizationName, "system:nodes");

@@ -28,7 +28,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::{JoinSet, spawn_blocking};
 
-pub use certificates::{BOOTSTRAP_USER, request_certificate};
+pub use certificates::{BOOTSTRAP_USER, of_node, request_certificate};
 pub use gke::SECRET;
 pub use images::OWN_IMAGE;
 pub use project::Project;

@@ -11,7 +11,6 @@ use super::kubelet::{self, Config};
 use super::{Error, Metadata, Node};
 use crate::allocatable::max_pods;
 use crate::class::ImageFamily;
-use crate::labels::GKE_OS;
 
 const KUBE_ENV: &str = "kube-env";
 const KUBE_LABELS: &str = "kube-labels";
@@ -41,7 +40,7 @@ pub struct Template {
     flags: Flags,
     kubelet_config: Config,
     arch: &'static str,
-    pool_labels: Labels,
+    gates: Labels,
 }
 
 impl Template {
@@ -58,8 +57,9 @@ impl Template {
         let kubelet_config = kubelet_config.ok_or(Error::Template(KUBELET_CONFIG))?;
         let lists = metadata.get(KUBE_LABELS).map(String::as_str).into_iter().chain(flags.values("node-labels"));
         let pairs = lists.flat_map(|list| list.split(',')).filter_map(|pair| pair.trim().split_once('='));
-        let pool_labels = pairs.map(|(key, value)| (key.into(), value.into())).collect();
-        Ok(Self { metadata, kube_env, flags, kubelet_config, arch, pool_labels })
+        let gates =
+            pairs.filter(|(key, _)| GATES.contains(key)).map(|(key, value)| (key.into(), value.into())).collect();
+        Ok(Self { metadata, kube_env, flags, kubelet_config, arch, gates })
     }
 
     /// `amd64` or `arm64`.
@@ -67,16 +67,9 @@ impl Template {
         self.arch
     }
 
-    /// `cos` or `ubuntu`.
-    pub fn os(&self) -> &str {
-        self.pool_labels.get(GKE_OS).map_or("cos", |os| &**os)
-    }
-
     /// The only labels that nodes inherit from the pool.
     pub fn labels(&self) -> Labels {
-        let mut labels = self.pool_labels.clone();
-        labels.retain(|key, _| GATES.contains(&&**key));
-        labels
+        self.gates.clone()
     }
 
     /// What is passed on as it is.

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod catalog;
+mod certificates;
 mod classes;
 mod harness;
 mod launching;

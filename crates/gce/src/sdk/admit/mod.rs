@@ -55,7 +55,7 @@ struct Pass<'a> {
     shielded_nodes: bool,
     creates_nodes: bool,
     /// By their VMs' names.
-    claims: HashMap<&'a str, &'a NodeClaim>,
+    claims: HashMap<String, &'a NodeClaim>,
 }
 
 pub(super) async fn run(shared: &Shared, spot_taints: &[Taint]) {
@@ -79,7 +79,7 @@ pub(super) async fn run(shared: &Shared, spot_taints: &[Taint]) {
                 spot_taints,
                 shielded_nodes: gke.shielded_nodes,
                 creates_nodes: gke.creates_nodes,
-                claims: readable.filter_map(|claim| Some((policy::vm_of(claim)?.1, claim))).collect(),
+                claims: readable.filter_map(|claim| Some((policy::vm_of(claim)?.name, claim))).collect(),
             };
             outcomes = pass.over(&requests.state(), &outcomes).await;
         }
@@ -167,7 +167,7 @@ impl Pass<'_> {
     async fn examine(&self, request: &CertificateSigningRequest) -> Result<(String, NodeClaim, Grant), Outcome> {
         let subject = request::subject_of(&request.spec)?;
         let judge = |claim: &NodeClaim| policy::judge(&request.spec, &subject, claim, self.shielded_nodes);
-        let watched = *self.claims.get(&*subject.node).ok_or(Refusal::NoClaim)?;
+        let watched = *self.claims.get(&subject.node).ok_or(Refusal::NoClaim)?;
         judge(watched)?;
         // The watch may be behind, and a certificate cannot be taken back.
         let claims = Api::<NodeClaim>::all(self.kube.clone());

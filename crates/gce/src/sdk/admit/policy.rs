@@ -6,6 +6,7 @@ use tenon_api::{Conditioned, NodeClaim};
 
 use super::request::{NODE_PREFIX, Subject};
 use crate::IDENTITY;
+use crate::sdk::names::Address;
 
 const BOOTSTRAP_USERS: [&str; 2] = ["kubelet-nodepool-bootstrap", "kubelet-bootstrap"];
 /// Any pod that can read its node's metadata can be this user, which is why Shielded Nodes does away with it.
@@ -50,12 +51,11 @@ pub(super) enum Grant {
     Renewal,
 }
 
-/// The zone and name of the claim's VM, if it is this provider's.
-pub(super) fn vm_of(claim: &NodeClaim) -> Option<(&str, &str)> {
+/// The claim's VM, if this provider has launched one.
+pub(super) fn vm_of(claim: &NodeClaim) -> Option<Address> {
     let class = &claim.spec.node_class_ref;
-    let parts: Vec<_> = claim.provider_id()?.strip_prefix("gce://")?.split('/').collect();
-    let [_, zone, name] = parts[..] else { return None };
-    (IDENTITY.serves(&class.group, &class.kind) && claim.is_true(LAUNCHED)).then_some((zone, name))
+    Address::parse(claim.provider_id()?)
+        .filter(|_| IDENTITY.serves(&class.group, &class.kind) && claim.is_true(LAUNCHED))
 }
 
 /// The API server fills in the user and groups of `spec`, so they can be believed.
@@ -65,7 +65,7 @@ pub(super) fn judge(
     claim: &NodeClaim,
     shielded_nodes: bool,
 ) -> Result<Grant, Refusal> {
-    let (zone, _) = vm_of(claim).filter(|(_, name)| *name == subject.node).ok_or(Refusal::NoClaim)?;
+    let vm = vm_of(claim).filter(|vm| vm.name == subject.node).ok_or(Refusal::NoClaim)?;
     let is_held = |group: &str| spec.groups.iter().flatten().any(|held| held == group);
     let grant = match spec.username.as_deref().unwrap_or_default() {
         user if user.strip_prefix(NODE_PREFIX) == Some(&*subject.node) && is_held(NODES_GROUP) => Grant::Renewal,
@@ -76,7 +76,7 @@ pub(super) fn judge(
     };
     let asked = |prefix: &str| subject.groups.iter().filter(|group| group.starts_with(prefix)).count();
     let is_allowed = |group: &String| match group.strip_prefix(INSTANCE_GROUP_PREFIX) {
-        Some(instance) if grant == Grant::First => instance.split(':').nth(1) == Some(zone),
+        Some(instance) if grant == Grant::First => instance.split(':').nth(1) == Some(&*vm.zone),
         Some(_) => is_held(group),
         None => group == NODES_GROUP || (group.starts_with(POOL_GROUP_PREFIX) && is_held(group)),
     };
