@@ -1,6 +1,6 @@
 //! What a machine is told at boot, whatever the cloud.
 
-use tenon_api::keys;
+use tenon_api::{NodeClaim, keys};
 use tenon_model::{Effect, Labels, Taint};
 
 /// What a kubelet registers its Node with.
@@ -32,6 +32,12 @@ impl Registration {
     pub fn taint_list(&self) -> String {
         self.taints.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
     }
+}
+
+/// The taints that a claim's node starts with.
+pub fn first_taints(claim: &NodeClaim, is_spot: bool, spot_taints: &[Taint]) -> Vec<Taint> {
+    let own = claim.spec.taints.iter().chain(&claim.spec.startup_taints).map(tenon_api::Taint::to_model);
+    own.chain(spot_taints.iter().filter(|_| is_spot).cloned()).collect()
 }
 
 /// A kubelet refuses to start with most labels in Kubernetes' own domains. Tenon adds those once the Node is there.

@@ -23,7 +23,7 @@ mod specialty;
 mod stack;
 mod stamp;
 
-pub use boot::{Registration, unix_text};
+pub use boot::{Registration, first_taints, unix_text};
 pub use bucket::Bucket;
 pub use catalog_file::{CatalogFile, checked_catalog};
 pub use cloud::{Cloud, Deletion};

@@ -196,7 +196,6 @@ fn node(resolved: &Resolved, claim: &NodeClaim, first: &Choice, spot_taints: &[T
     let market = Market::of(first);
     let own = claim.labels().iter().map(|(key, value)| (&**key, &**value));
     let known = [(CAPACITY_TYPE, market.capacity_type()), (CLASS_LABEL, &*claim.spec.node_class_ref.name)];
-    let taints = claim.spec.taints.iter().chain(&claim.spec.startup_taints).map(tenon_api::Taint::to_model);
     // Chosen here rather than by EC2, so that the node has its label from the start.
     let partitions = resolved.placement_group.as_ref().map(|group| group.partitions).filter(|count| *count > 0);
     let partition = partitions.map(|count| {
@@ -206,7 +205,7 @@ fn node(resolved: &Resolved, claim: &NodeClaim, first: &Choice, spot_taints: &[T
     Node {
         pool: claim.pool().unwrap_or_default().into(),
         labels: own.chain(known).map(|(key, value)| (key.into(), value.into())).collect(),
-        taints: taints.chain(spot_taints.iter().filter(|_| market == Market::Spot).cloned()).collect(),
+        taints: tenon_cloud::first_taints(claim, market == Market::Spot, spot_taints),
         market,
         enclaves: claim.spec.resources.requests.get(ENCLAVE_SLOTS).units() > 0,
         partition,

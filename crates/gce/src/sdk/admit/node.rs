@@ -4,14 +4,13 @@ use k8s_openapi::api::core::v1::{self as core, Node, NodeSpec};
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use tenon_api::{NodeClaim, keys};
-use tenon_cloud::Registration;
+use tenon_cloud::{Registration, first_taints};
 use tenon_model::labels::{CAPACITY_TYPE, SPOT};
 use tenon_model::{Effect, Labels, Taint};
 
 pub(super) fn node_for(name: &str, claim: &NodeClaim, spot_taints: &[Taint]) -> Node {
     let is_spot = claim.labels().get(CAPACITY_TYPE).is_some_and(|capacity_type| capacity_type == SPOT);
-    let own = claim.spec.taints.iter().chain(&claim.spec.startup_taints).map(tenon_api::Taint::to_model);
-    let mut taints: Vec<_> = own.chain(spot_taints.iter().filter(|_| is_spot).cloned()).collect();
+    let mut taints = first_taints(claim, is_spot, spot_taints);
     // Without it the cloud controller would not give the Node its addresses.
     taints.push(Taint { key: keys::UNINITIALIZED_TAINT.into(), value: "true".into(), effect: Effect::NoSchedule });
     // The labels that this leaves out come when the claim is registered, which is as soon as the Node is seen.

@@ -108,8 +108,7 @@ impl Order<'_> {
         let own = claim.labels().iter().map(|(key, value)| (&**key, &**value)).chain([(CLASS_LABEL, &*class.name)]);
         let mut labels: Labels = choice.instance_type.labels_with(choice.offering()).into_iter().collect();
         labels.extend(own.map(|(key, value)| (key.into(), value.into())));
-        let taints = claim.spec.taints.iter().chain(&claim.spec.startup_taints).map(tenon_api::Taint::to_model);
-        let taints: Vec<_> = taints.chain(self.spot_taints.iter().filter(|_| self.is_spot()).cloned()).collect();
+        let taints = tenon_cloud::first_taints(claim, self.is_spot(), self.spot_taints);
         let node = bootstrap::Node {
             spec: &class.spec,
             shape,
