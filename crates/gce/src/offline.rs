@@ -11,9 +11,8 @@ use tenon_model::{Catalog, InstanceType, Specialty};
 use crate::labels::{self, GKE_DOMAIN, GKE_GPU_DRIVER, GKE_OS};
 use crate::{GceNodeClassSpec, Joining, Platform, Shape};
 
-/// The types that the class can use, as its nodes. A class that has a startup script is taken to be self-managed.
-pub fn apply(spec: &GceNodeClassSpec, catalog: &Catalog) -> Result<Catalog, Faults> {
-    let joining = if spec.startup_script.is_some() { Joining::SelfManaged } else { Joining::Gke };
+/// The types that the class can use, as its nodes.
+pub fn apply(spec: &GceNodeClassSpec, joining: Joining, catalog: &Catalog) -> Result<Catalog, Faults> {
     spec.validate_for(joining)?;
     let types = catalog.types().iter().filter_map(|listed| as_node_of(spec, joining, listed));
     Ok(catalog.with_types(types.map(Arc::new).collect()))
@@ -54,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_default_class_leaves_the_catalog_as_it_is() {
-        assert_eq!(apply(&spec(json!({})), &sample()).unwrap(), sample());
+        assert_eq!(apply(&spec(json!({})), Joining::Gke, &sample()).unwrap(), sample());
     }
 
     #[test]
@@ -65,7 +64,7 @@ mod tests {
             "kubeletConfiguration": {"maxPods": 32, "systemReserved": {"memory": "1Gi"}},
             "advancedMachineFeatures": {"threadsPerCore": 1},
         }));
-        let catalog = apply(&spec, &sample()).unwrap();
+        let catalog = apply(&spec, Joining::Gke, &sample()).unwrap();
         let shape = Shape { name: "n2-standard-4".into(), cpus: 4, memory_mib: 16_384, ..Shape::default() };
         let own = InstanceType { offerings: Vec::new(), ..InstanceType::clone(catalog.get(&shape.name).unwrap()) };
         assert_eq!(Some(own), shape.instance_type(&spec, &Platform::default()));
@@ -75,6 +74,6 @@ mod tests {
     #[test]
     fn self_managed_nodes_have_none_of_gkes_labels() {
         let has_any = |catalog: &Catalog| format!("{:?}", catalog.get("g2-standard-4").unwrap()).contains(GKE_DOMAIN);
-        assert!(has_any(&sample()) && !has_any(&apply(&self_managed(json!({})), &sample()).unwrap()));
+        assert!(has_any(&sample()) && !has_any(&apply(&self_managed(json!({})), Joining::SelfManaged, &sample()).unwrap()));
     }
 }

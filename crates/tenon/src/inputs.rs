@@ -81,8 +81,9 @@ impl InputArgs {
         let setup = self.setup.load_or_survey()?;
         let (mut offline, now) = (Offline::read(&setup, sources, extra.into_iter().collect())?, Timestamp::now());
         offline.judge_drift(now);
-        let Offline { index, notes, of_only_class, lacks_budgets } = offline;
+        let Offline { index, notes, of_classes, lacks_budgets } = offline;
         let world = World::new(index, &setup, now, notes);
-        Ok(World { raw: of_only_class.unwrap_or(world.raw), lacks_budgets, ..world })
+        let raw = <[_; 1]>::try_from(of_classes).map_or(world.raw, |[of_only_class]| of_only_class);
+        Ok(World { raw, lacks_budgets, ..world })
     }
 }

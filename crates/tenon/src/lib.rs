@@ -1,6 +1,7 @@
 //! The `tenon` command: its arguments, its output, and the wiring of providers to controllers.
 
 mod catalog;
+mod classes;
 mod cli;
 mod cluster;
 mod crds;
@@ -11,12 +12,14 @@ mod offline;
 mod output;
 mod plan;
 mod policy;
+mod project;
 mod prospect;
 mod run;
 pub mod setup;
 mod snapshot;
 mod survey;
 mod tally;
+mod values;
 mod world;
 
 pub use cli::main;

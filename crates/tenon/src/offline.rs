@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use jiff::Timestamp;
-use tenon_api::manifests::{Found, InputError, Manifests, Source, Tree, Workload, files_under};
+use tenon_api::manifests::{Found, Manifests, Source, Workload, files_under};
 use tenon_api::{NodeClaim, NodeClassRef};
-use tenon_aws::Ec2NodeClassSpec;
 use tenon_cloud::{Identity, NodeClass, NodeClasses};
 use tenon_controller::drift;
 use tenon_controller::index::{Index, Indexed, Settings};
@@ -16,8 +15,8 @@ use tenon_kwok::KWOKNodeClassSpec;
 use tenon_model::{Catalog, Policy};
 
 use crate::BadInput;
+use crate::classes::{Apply, apply_ec2, apply_gce};
 use crate::setup::Setup;
-use crate::survey::Survey;
 
 #[derive(Args)]
 pub struct FileArgs {
@@ -30,8 +29,8 @@ pub struct Offline {
     pub index: Index,
     /// What was left out or assumed, as sentences.
     pub notes: Vec<String>,
-    /// The raw catalog of the input's EC2NodeClass, if it has exactly one.
-    pub of_only_class: Option<Arc<Catalog>>,
+    /// The raw catalog of each EC2NodeClass and GCENodeClass in the input.
+    pub of_classes: Vec<Arc<Catalog>>,
     pub lacks_budgets: bool,
 }
 
@@ -55,9 +54,9 @@ impl Offline {
         let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };
         let notes = std::mem::take(&mut manifests.notes);
         let lacks_budgets = manifests.budgets.is_empty();
-        let mut offline = Self { index: Index::new(settings), notes, of_only_class: None, lacks_budgets };
+        let mut offline = Self { index: Index::new(settings), notes, of_classes: Vec::new(), lacks_budgets };
         for (identity, catalog) in &providers {
-            offline.add_classes(*identity, catalog, setup.survey.as_ref(), &manifests)?;
+            offline.add_classes(*identity, catalog, setup, &manifests)?;
         }
 
         for Found { object, origin } in manifests.pools {
@@ -114,25 +113,26 @@ impl Offline {
         &mut self,
         identity: Identity,
         catalog: &Arc<Catalog>,
-        survey: Option<&Survey>,
+        setup: &Setup,
         manifests: &Manifests,
     ) -> Result<(), BadInput> {
         let served = |class: &NodeClassRef| identity.serves(&class.group, &class.kind);
         let (kind, default) = (identity.class_kind, NodeClass { catalog: catalog.clone(), ..NodeClass::default() });
+        let apply = (identity == tenon_aws::IDENTITY).then_some(apply_ec2 as Apply);
+        let apply = apply.or((identity == tenon_gce::IDENTITY).then_some(apply_gce as Apply));
         let mut classes = NodeClasses::new();
         for Found { object, origin } in manifests.classes.iter().filter(|found| served(&found.object.reference)) {
             let name = object.reference.name.as_str();
             let mut class = NodeClass { labels: object.labels.clone(), ..default.clone() };
-            if identity == tenon_aws::IDENTITY {
-                class.catalog =
-                    self.apply_ec2(name, &origin.tree, catalog, survey).map_err(|error| origin.blame(error))?;
+            if let Some(apply) = apply {
+                let (catalog, notes) = apply(&origin.tree, catalog, setup).map_err(|error| origin.blame(error))?;
+                self.notes.extend(notes.iter().map(|note| format!("{kind} {name} {note}")));
+                class.catalog = Arc::new(catalog);
+                self.of_classes.push(class.catalog.clone());
             } else if let Some(spec) = origin.tree.get("spec") {
                 spec.read_strictly::<KWOKNodeClassSpec>().map_err(|error| origin.blame(error.under("spec")))?;
             }
             classes.insert(name.into(), class);
-        }
-        if identity == tenon_aws::IDENTITY && classes.len() == 1 {
-            self.of_only_class = classes.values().next().map(|class| class.catalog.clone());
         }
         let named = manifests.pools.iter().map(|found| &found.object.spec.template.spec.node_class_ref);
         for name in named.filter(|class| served(class)).map(|class| class.name.as_str()).collect::<BTreeSet<_>>() {
@@ -143,32 +143,5 @@ impl Offline {
         }
         self.index.set_node_classes(identity, Arc::new(classes));
         Ok(())
-    }
-
-    fn apply_ec2(
-        &mut self,
-        name: &str,
-        class: &Tree,
-        catalog: &Catalog,
-        survey: Option<&Survey>,
-    ) -> Result<Arc<Catalog>, InputError> {
-        let spec = class.get("spec").ok_or_else(|| class.error_at("spec", "this field is required: add it"))?;
-        let spec: Ec2NodeClassSpec = spec.read_strictly().map_err(|error| error.under("spec"))?;
-        let mut catalog = tenon_aws::offline::apply(&spec, catalog).map_err(|faults| class.error_of(&faults))?;
-        if let Some(survey) = survey {
-            catalog = survey.catalog_of(&spec).map_err(|cause| class.error_at("spec", cause))?;
-            self.notes.push(format!(
-                "EC2NodeClass {name} was resolved by reading alone: its profile, its permissions and the version of an \
-                 alias are not checked."
-            ));
-        } else {
-            let unapplied = tenon_aws::offline::unapplied(&spec).join(", ");
-            self.notes
-                .push(format!("EC2NodeClass {name} has the catalog's zones. Only EC2 can resolve its {unapplied}."));
-        }
-        if catalog.types().is_empty() {
-            self.notes.push(format!("EC2NodeClass {name} can use no type: check its family and spec.kubelet."));
-        }
-        Ok(Arc::new(catalog))
     }
 }

@@ -10,7 +10,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
 const HOURS_A_MONTH: f64 = 730.0;
-pub const SAMPLE_NOTE: &str = "Prices are approximate, from a sample of EC2 types. Give --catalog for your own.";
+pub const SAMPLE_NOTE: &str = "Prices are approximate, from a sample of instance types. Give --catalog for your own.";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

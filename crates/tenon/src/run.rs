@@ -1,7 +1,9 @@
 //! `tenon run`: logs, ports and signals around the controllers.
 
 mod aws;
+mod cloud;
 mod flags;
+mod gce;
 mod provider;
 mod reload;
 
@@ -66,7 +68,7 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config.clone(), sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
     if let Some(path) = args.setup.config_path() {
-        let catalog = setup.kwok_catalog();
+        let catalog = setup.edited_catalog();
         let parse = move |source: &_| parse_config(source, &catalog);
         tokio::spawn(reload::follow(path.into(), parse, setup.config, controller.disruption_switch()));
     }

@@ -1,33 +1,62 @@
-//! What EC2 sells, for `--provider aws` with no catalog file.
+//! What a cloud sells, for `--provider aws` or `gce` with no catalog file.
 
-#[cfg(not(feature = "aws"))]
-pub use absent::Survey;
 #[cfg(feature = "aws")]
-pub use tenon_aws::sdk::Survey;
+pub use tenon_aws::sdk::Survey as Ec2Survey;
+#[cfg(feature = "gce")]
+pub use tenon_gce::sdk::Survey as GceSurvey;
+use tenon_model::Catalog;
 
 #[cfg(not(feature = "aws"))]
+pub type Ec2Survey = absent::Survey<tenon_aws::Settings, tenon_aws::Ec2NodeClassSpec>;
+#[cfg(not(feature = "gce"))]
+pub type GceSurvey = absent::Survey<tenon_gce::Settings, tenon_gce::GceNodeClassSpec>;
+
+pub enum Survey {
+    Ec2(Box<Ec2Survey>),
+    Gce(Box<GceSurvey>),
+}
+
+impl Survey {
+    pub fn notes(&self) -> Vec<String> {
+        match self {
+            Self::Ec2(survey) => survey.notes(),
+            Self::Gce(survey) => survey.notes(),
+        }
+    }
+
+    pub fn catalog(&self) -> Catalog {
+        match self {
+            Self::Ec2(survey) => survey.catalog(),
+            Self::Gce(survey) => survey.catalog(),
+        }
+    }
+}
+
+#[cfg(not(all(feature = "aws", feature = "gce")))]
 mod absent {
-    use tenon_aws::{Ec2NodeClassSpec, Settings};
+    use std::convert::Infallible;
+    use std::marker::PhantomData;
+
     use tenon_model::Catalog;
 
     /// This build can take none.
-    pub enum Survey {}
+    pub struct Survey<Settings, Spec>(Infallible, PhantomData<(Settings, Spec)>);
 
-    impl Survey {
+    impl<Settings, Spec> Survey<Settings, Spec> {
         pub fn take(_: Settings) -> Result<Self, String> {
-            Err("this build cannot call AWS, as it lacks the `aws` feature".into())
+            Err("this build lacks the feature of the provider's name".into())
         }
 
         pub fn notes(&self) -> Vec<String> {
-            match *self {}
+            match self.0 {}
         }
 
         pub fn catalog(&self) -> Catalog {
-            match *self {}
+            match self.0 {}
         }
 
-        pub fn catalog_of(&self, _: &Ec2NodeClassSpec) -> Result<Catalog, String> {
-            match *self {}
+        pub fn catalog_of(&self, _: &Spec) -> Result<Catalog, String> {
+            match self.0 {}
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use tenon_aws::Settings;
 
+use super::cloud::CloudArgs;
 use crate::BadInput;
+use crate::values::{given, set_flags, switch};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "With --provider aws")]
 pub(super) struct AwsArgs {
-    /// The cluster's name in EKS, and in the tags of its instances
-    #[arg(long, env, value_name = "NAME")]
-    cluster_name: Option<String>,
     /// Where new nodes reach the API server [default: as EKS says]
     #[arg(long, env, value_name = "URL")]
     cluster_endpoint: Option<String>,
@@ -25,21 +24,14 @@ pub(super) struct AwsArgs {
     /// Call a class Ready without trying out the calls that launch
     #[arg(long, env, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = switch)]
     disable_dry_run: Option<bool>,
-    /// The share of a machine's memory that never reaches the kubelet [default: 0.075]
-    #[arg(long, env, value_name = "SHARE", value_parser = share)]
-    vm_memory_overhead_percent: Option<f64>,
     /// Network interfaces that give no addresses to pods [default: 0]
     #[arg(long, env, value_name = "N")]
     reserved_enis: Option<u16>,
 }
 
 impl AwsArgs {
-    pub fn settings(&self) -> Result<Settings, BadInput> {
-        // Charts set a variable that has no value to the empty string.
-        let given = |text: &Option<String>| text.as_deref().map(str::trim).filter(|t| !t.is_empty()).map(str::to_owned);
-        let cluster_name = given(&self.cluster_name).ok_or_else(|| {
-            BadInput::new("--provider aws needs the cluster's name: give --cluster-name or CLUSTER_NAME")
-        })?;
+    pub fn settings(&self, cloud: &CloudArgs) -> Result<Settings, BadInput> {
+        let cluster_name = cloud.cluster_name("aws")?;
         if !cluster_name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             return Err(BadInput::new("--cluster-name takes letters, digits, - _ and .: give the name, not the ARN"));
         }
@@ -55,35 +47,20 @@ impl AwsArgs {
             interruption_queue: given(&self.interruption_queue),
             isolated_vpc: self.isolated_vpc.unwrap_or(usual.isolated_vpc),
             disable_dry_run: self.disable_dry_run.unwrap_or(usual.disable_dry_run),
-            vm_memory_overhead_percent: self.vm_memory_overhead_percent.unwrap_or(usual.vm_memory_overhead_percent),
+            vm_memory_overhead_percent: cloud.vm_memory_overhead_percent.unwrap_or(usual.vm_memory_overhead_percent),
             reserved_enis: self.reserved_enis.map_or(usual.reserved_enis, i64::from),
         })
     }
 
     /// The flags that were given.
-    pub fn given(&self) -> impl Iterator<Item = &'static str> {
-        let flags = [
-            ("cluster-name", self.cluster_name.is_some()),
+    pub fn given(&self) -> Vec<&'static str> {
+        set_flags([
             ("cluster-endpoint", self.cluster_endpoint.is_some()),
             ("cluster-ca-bundle", self.cluster_ca_bundle.is_some()),
             ("interruption-queue", self.interruption_queue.is_some()),
             ("isolated-vpc", self.isolated_vpc.is_some()),
             ("disable-dry-run", self.disable_dry_run.is_some()),
-            ("vm-memory-overhead-percent", self.vm_memory_overhead_percent.is_some()),
             ("reserved-enis", self.reserved_enis.is_some()),
-        ];
-        flags.into_iter().filter_map(|(flag, given)| given.then_some(flag))
+        ])
     }
-}
-
-fn switch(text: &str) -> Result<bool, &'static str> {
-    match &*text.to_lowercase() {
-        "true" | "1" => Ok(true),
-        "false" | "0" | "" => Ok(false),
-        _ => Err("write true or false"),
-    }
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("write a share below 1: 0.075 is 7.5%")
 }

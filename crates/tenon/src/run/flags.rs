@@ -10,6 +10,8 @@ use tenon_model::Policy;
 use tracing::level_filters::LevelFilter;
 
 use super::aws::AwsArgs;
+use super::cloud::CloudArgs;
+use super::gce::GceArgs;
 use crate::policy::PolicyArgs;
 use crate::setup::{ProviderName, SetupArgs};
 
@@ -55,7 +57,11 @@ pub struct RunArgs {
     #[command(flatten)]
     inert: Inert,
     #[command(flatten)]
+    pub(super) cloud: CloudArgs,
+    #[command(flatten)]
     pub(super) aws: AwsArgs,
+    #[command(flatten)]
+    pub(super) gce: GceArgs,
 }
 
 impl RunArgs {
@@ -77,8 +83,13 @@ impl RunArgs {
     /// The flags and gates that were given but change nothing.
     pub(super) fn without_effect(&self) -> Vec<String> {
         let gates = self.policy.inert_gates();
-        let for_aws = self.aws.given().filter(|_| self.setup.provider() != Some(ProviderName::Aws));
-        let flags = self.inert.0.iter().copied().chain(for_aws).map(|flag| format!("--{flag}"));
+        let (aws, gce) = (self.aws.given(), [self.setup.project.given(), self.gce.given()].concat());
+        let for_others = match self.setup.provider() {
+            Some(ProviderName::Aws) => gce,
+            Some(ProviderName::Gce) => aws,
+            Some(ProviderName::Kwok) | None => [self.cloud.given(), aws, gce].concat(),
+        };
+        let flags = self.inert.0.iter().copied().chain(for_others).map(|flag| format!("--{flag}"));
         flags.chain(gates.map(|gate| format!("feature gate {gate}"))).collect()
     }
 }
@@ -86,7 +97,7 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 16] = [
+const INERT: [(&str, &str); 24] = [
     ("ami-refresh-interval", "AMI_REFRESH_INTERVAL"),
     ("cpu-requests", "CPU_REQUESTS"),
     ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
@@ -96,13 +107,21 @@ const INERT: [(&str, &str); 16] = [
     ("enable-profiling", "ENABLE_PROFILING"),
     ("enable-zonal-shift", "ENABLE_ZONAL_SHIFT"),
     ("ignore-dra-requests", "IGNORE_DRA_REQUESTS"),
+    ("interruption", "INTERRUPTION"),
+    ("ip-space-exhausted-ttl", "IP_SPACE_EXHAUSTED_TTL"),
     ("karpenter-service", "KARPENTER_SERVICE"),
     ("leader-election-name", "LEADER_ELECTION_NAME"),
     ("log-error-output-paths", "LOG_ERROR_OUTPUT_PATHS"),
     ("log-output-paths", "LOG_OUTPUT_PATHS"),
     ("memory-limit", "MEMORY_LIMIT"),
+    ("node-creation", "NODE_CREATION"),
+    ("provision-mode", "PROVISION_MODE"),
+    ("quota-exceeded-ttl", "QUOTA_EXCEEDED_TTL"),
     ("scheduler-config", "SCHEDULER_CONFIG"),
+    ("stockout-ttl", "STOCKOUT_TTL"),
     ("subnet-refresh-interval", "SUBNET_REFRESH_INTERVAL"),
+    ("telemetry", "TELEMETRY"),
+    ("unsupported-configuration-ttl", "UNSUPPORTED_CONFIGURATION_TTL"),
 ];
 
 impl clap::Args for Inert {
@@ -173,6 +192,29 @@ mod tests {
         let args = args.unwrap();
         assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate Unheard"]);
         assert!(!args.settings(Config::default(), false).overlays);
+    }
+
+    #[test]
+    fn compute_engines_settings_are_checked_before_any_call() {
+        let settings = |flags: &str| {
+            let args = parse(flags).unwrap();
+            args.gce.settings(&args.setup.project, &args.cloud).map_err(|error| error.to_string())
+        };
+        let sound = "--project-id p --cluster-name c --cluster-location us-east1";
+        let zonal = settings(&format!("{sound} --node-location us-east1-b")).unwrap();
+        assert_eq!((zonal.region(), zonal.gke_location()), ("us-east1", "us-east1-b"));
+        for (flags, fix) in [
+            (sound.replace("id p", "id 123"), "not a name or a number"),
+            (sound.replace("name c", "name Prod"), "lower-case"),
+            (sound.replace("us-east1", "Iowa"), "such as us-central1"),
+            (format!("{sound} --node-location us-west1-a"), "two regions"),
+            (format!("{sound} --gce-anonymous"), "give --gce-endpoint"),
+            (format!("{sound} --gce-endpoint http://127.0.0.1:1"), "add --gce-anonymous"),
+            (format!("{sound} --gce-joining self-managed --default-nodepool-template-name a"), "no GKE pool"),
+        ] {
+            let message = settings(&flags).unwrap_err();
+            assert!(message.contains(fix), "{flags}: {message}");
+        }
     }
 
     #[test]
