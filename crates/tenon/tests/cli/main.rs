@@ -31,6 +31,8 @@ fn command(arguments: &str) -> Command {
     // No test may read the cluster of whoever runs it.
     command.env("KUBECONFIG", root().join("absent.kubeconfig")).env_remove("KUBERNETES_SERVICE_HOST");
     command.env_remove("FEATURE_GATES").env_remove("PREFERENCE_POLICY").env_remove("MIN_VALUES_POLICY");
+    // Nor their Google Cloud project.
+    command.env_remove("PROJECT_ID").env_remove("GCE_JOINING");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
