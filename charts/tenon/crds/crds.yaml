@@ -1347,7 +1347,7 @@ spec:
                     - message: a value may not be negative
                       rule: self.all(k, !self[k].startsWith('-'))
                   maxPods:
-                    description: By default, as many as the machine's network interfaces have addresses for.
+                    description: By default, as many as the node has addresses for.
                     format: int32
                     minimum: 0.0
                     nullable: true
@@ -1725,6 +1725,615 @@ spec:
         required:
         - spec
         title: EC2NodeClass
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gcenodeclasses.karpenter.k8s.gcp
+spec:
+  group: karpenter.k8s.gcp
+  names:
+    categories:
+    - karpenter
+    kind: GCENodeClass
+    plural: gcenodeclasses
+    shortNames:
+    - gcenc
+    - gcencs
+    singular: gcenodeclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A GCENodeClass describes the Compute Engine VMs behind a NodePool's nodes.
+        properties:
+          spec:
+            description: How Compute Engine VMs are launched.
+            properties:
+              advancedMachineFeatures:
+                properties:
+                  enableNestedVirtualization:
+                    nullable: true
+                    type: boolean
+                  threadsPerCore:
+                    description: With 1, a node has half its machine type's vCPUs, at the same price.
+                    format: int32
+                    maximum: 2.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                type: object
+              autoGPUTaint:
+                description: A class that sets it is not Ready. Put the taint on the NodePool.
+                type: boolean
+              confidentialInstanceType:
+                description: A class that sets it uses only the machine families that have the technology.
+                enum:
+                - SEV
+                - SEV_SNP
+                - TDX
+                - null
+                nullable: true
+                type: string
+              disks:
+                description: With no boot disk among them, a VM gets one of 100 GiB.
+                items:
+                  properties:
+                    boot:
+                      type: boolean
+                    category:
+                      description: By default, Compute Engine chooses one that suits the machine type.
+                      enum:
+                      - pd-standard
+                      - pd-balanced
+                      - pd-ssd
+                      - pd-extreme
+                      - hyperdisk-balanced
+                      - hyperdisk-balanced-high-availability
+                      - hyperdisk-extreme
+                      - hyperdisk-ml
+                      - hyperdisk-throughput
+                      - local-ssd
+                      - null
+                      nullable: true
+                      type: string
+                    deviceName:
+                      description: A data disk appears as `/dev/disk/by-id/google-NAME`.
+                      nullable: true
+                      pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                      type: string
+                    kmsKeyName:
+                      nullable: true
+                      pattern: >-
+                        ^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+(/cryptoKeyVersions/[^/]+)?$
+                      type: string
+                    kmsKeyServiceAccount:
+                      nullable: true
+                      pattern: ^[^@]+@(developer|[^@]+\.iam)\.gserviceaccount\.com$
+                      type: string
+                    provisionedIOPS:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    provisionedThroughput:
+                      description: In MiB a second.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    secondaryBootImage:
+                      description: A class that sets it is not Ready.
+                      nullable: true
+                      type: string
+                    secondaryBootMode:
+                      enum:
+                      - MODE_UNSPECIFIED
+                      - CONTAINER_IMAGE_CACHE
+                      - null
+                      nullable: true
+                      type: string
+                    sizeGiB:
+                      format: int32
+                      minimum: 10.0
+                      nullable: true
+                      type: integer
+                  type: object
+                maxItems: 10
+                type: array
+              gpuDriverVersion:
+                description: The NVIDIA driver that GKE installs.
+                enum:
+                - default
+                - latest
+                - disabled
+                - null
+                nullable: true
+                type: string
+              gpuSharingConfig:
+                description: A class that sets it is not Ready.
+                nullable: true
+                properties:
+                  maxSharedClientsPerGPU:
+                    format: int32
+                    type: integer
+                  strategy:
+                    enum:
+                    - TimeSharing
+                    type: string
+                required:
+                - maxSharedClientsPerGPU
+                - strategy
+                type: object
+              gvnic:
+                nullable: true
+                properties:
+                  enabled:
+                    description: True makes every interface gVNIC, and false VirtIO.
+                    type: boolean
+                required:
+                - enabled
+                type: object
+              imageFamily:
+                description: The system on the images. A term's family or alias implies it.
+                enum:
+                - ContainerOptimizedOS
+                - Ubuntu
+                - null
+                nullable: true
+                type: string
+              imageSelectorTerms:
+                items:
+                  description: Has one of `id`, `alias` and `family`.
+                  properties:
+                    alias:
+                      description: "`ContainerOptimizedOS@VERSION` or `Ubuntu@VERSION`: an older way to write `family` and `version`."
+                      nullable: true
+                      pattern: ^(ContainerOptimizedOS|Ubuntu)@.+$
+                      type: string
+                    channel:
+                      description: "In place of `version`: the release channel to follow. `cluster` is the cluster's own."
+                      enum:
+                      - rapid
+                      - regular
+                      - stable
+                      - extended
+                      - cluster
+                      - null
+                      nullable: true
+                      type: string
+                    family:
+                      enum:
+                      - ContainerOptimizedOS
+                      - Ubuntu2404
+                      - Ubuntu2204
+                      - null
+                      nullable: true
+                      type: string
+                    id:
+                      description: As `projects/PROJECT/global/images/NAME`, or the image's URL.
+                      nullable: true
+                      type: string
+                    version:
+                      description: "`latest`, or a release such as `125.19216.104.126` or, for Ubuntu, `v20260416`."
+                      nullable: true
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of id, alias and family
+                    rule: "[has(self.id), has(self.alias), has(self.family)].exists_one(given, given)"
+                  - message: a family needs either version or channel, and they need a family
+                    rule: "has(self.family) ? has(self.version) != has(self.channel) : !has(self.version) && !has(self.channel)"
+                maxItems: 30
+                minItems: 1
+                type: array
+              kubeletConfiguration:
+                description: >-
+                  Settings that are passed to the kubelet, and that a node's allocatable is
+                  worked out from.
+                properties:
+                  clusterDNS:
+                    items:
+                      type: string
+                    type: array
+                  cpuCFSQuota:
+                    nullable: true
+                    type: boolean
+                  cpuManagerPolicy:
+                    enum:
+                    - none
+                    - static
+                    - null
+                    nullable: true
+                    type: string
+                  evictionHard:
+                    additionalProperties:
+                      type: string
+                    description: A quantity or a percentage for each signal.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  evictionMaxPodGracePeriod:
+                    description: In seconds.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  evictionSoft:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  evictionSoftGracePeriod:
+                    additionalProperties:
+                      type: string
+                    description: A duration for each signal in `evictionSoft`.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the keys may be memory.available, nodefs.available, nodefs.inodesFree,
+                        imagefs.available, imagefs.inodesFree, pid.available
+                      rule: >-
+                        self.all(k, k in ["memory.available", "nodefs.available", "nodefs.inodesFree",
+                        "imagefs.available", "imagefs.inodesFree", "pid.available"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  failSwapOn:
+                    nullable: true
+                    type: boolean
+                  imageGCHighThresholdPercent:
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  imageGCLowThresholdPercent:
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  kubeReserved:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the keys may be cpu, memory, ephemeral-storage, pid
+                      rule: self.all(k, k in ["cpu", "memory", "ephemeral-storage", "pid"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                  maxParallelImagePulls:
+                    description: "Above 1, it needs `serializeImagePulls: false`."
+                    format: int32
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  maxPods:
+                    description: By default, as many as the node has addresses for.
+                    format: int32
+                    maximum: 512.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  memorySwap:
+                    nullable: true
+                    properties:
+                      swapBehavior:
+                        enum:
+                        - NoSwap
+                        - LimitedSwap
+                        - null
+                        nullable: true
+                        type: string
+                    type: object
+                  podsPerCore:
+                    description: Caps the pods at this many for each vCPU. Zero sets no cap.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  serializeImagePulls:
+                    nullable: true
+                    type: boolean
+                  shutdownGracePeriod:
+                    description: By default, 30s on a Spot VM.
+                    nullable: true
+                    type: string
+                  shutdownGracePeriodCriticalPods:
+                    description: The part of `shutdownGracePeriod` that is kept for critical pods.
+                    nullable: true
+                    type: string
+                  systemReserved:
+                    additionalProperties:
+                      type: string
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the keys may be cpu, memory, ephemeral-storage, pid
+                      rule: self.all(k, k in ["cpu", "memory", "ephemeral-storage", "pid"])
+                    - message: a value may not be negative
+                      rule: self.all(k, !self[k].startsWith('-'))
+                type: object
+                x-kubernetes-validations:
+                - message: imageGCHighThresholdPercent must be above imageGCLowThresholdPercent
+                  rule: "!has(self.imageGCHighThresholdPercent) || !has(self.imageGCLowThresholdPercent) || self.imageGCHighThresholdPercent > self.imageGCLowThresholdPercent"
+                - message: each signal in evictionSoft needs an evictionSoftGracePeriod
+                  rule: "!has(self.evictionSoft) || self.evictionSoft.all(k, has(self.evictionSoftGracePeriod) && k in self.evictionSoftGracePeriod)"
+                - message: each signal in evictionSoftGracePeriod needs an evictionSoft
+                  rule: "!has(self.evictionSoftGracePeriod) || self.evictionSoftGracePeriod.all(k, has(self.evictionSoft) && k in self.evictionSoft)"
+              labels:
+                additionalProperties:
+                  type: string
+                description: Put on VMs and their disks, not on Nodes.
+                maxProperties: 20
+                type: object
+              linuxNodeConfig:
+                description: A class that asks for huge pages or swap is not Ready.
+                properties:
+                  hugepages:
+                    nullable: true
+                    properties:
+                      hugepageSize1g:
+                        format: int32
+                        nullable: true
+                        type: integer
+                      hugepageSize2m:
+                        format: int32
+                        nullable: true
+                        type: integer
+                    type: object
+                  swapConfig:
+                    nullable: true
+                    properties:
+                      bootDiskProfile:
+                        nullable: true
+                        properties:
+                          swapSizeGib:
+                            format: int64
+                            nullable: true
+                            type: integer
+                        type: object
+                      enabled:
+                        type: boolean
+                      encryptionConfig:
+                        nullable: true
+                        properties:
+                          disabled:
+                            nullable: true
+                            type: boolean
+                        type: object
+                    type: object
+                type: object
+              localSsdMode:
+                description: A class that sets Ephemeral is not Ready.
+                enum:
+                - RawBlock
+                - Ephemeral
+                - null
+                nullable: true
+                type: string
+              metadata:
+                additionalProperties:
+                  type: string
+                description: Added to the VMs' metadata.
+                type: object
+              minCpuPlatform:
+                description: Such as `Intel Ice Lake`.
+                nullable: true
+                type: string
+              networkConfig:
+                properties:
+                  additionalNetworkInterfaces:
+                    items:
+                      properties:
+                        network:
+                          nullable: true
+                          type: string
+                        subnetwork:
+                          type: string
+                      required:
+                      - subnetwork
+                      type: object
+                    maxItems: 7
+                    type: array
+                  enablePrivateNodes:
+                    description: True gives VMs no external address. By default, as the GKE cluster has it.
+                    nullable: true
+                    type: boolean
+                  subnetwork:
+                    description: >-
+                      As `projects/PROJECT/regions/REGION/subnetworks/NAME`. By default, the GKE
+                      cluster's.
+                    nullable: true
+                    type: string
+                type: object
+              networkTags:
+                items:
+                  pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+                maxItems: 20
+                type: array
+              preemptionNoticeDuration:
+                description: "How long before a Spot VM is stopped its metadata says so: at most 120s."
+                nullable: true
+                type: string
+              resourceManagerTags:
+                additionalProperties:
+                  type: string
+                maxProperties: 50
+                type: object
+              serviceAccount:
+                description: The email address of the VMs' service account.
+                nullable: true
+                pattern: ^[^@]+@(developer|[^@]+\.iam)\.gserviceaccount\.com$
+                type: string
+              shieldedInstanceConfig:
+                properties:
+                  enableIntegrityMonitoring:
+                    nullable: true
+                    type: boolean
+                  enableSecureBoot:
+                    nullable: true
+                    type: boolean
+                  enableVtpm:
+                    nullable: true
+                    type: boolean
+                type: object
+              startupScript:
+                description: Joins the VM to a self-managed cluster.
+                nullable: true
+                type: string
+              subnetRangeName:
+                description: The subnetwork's secondary range that pods take addresses from.
+                nullable: true
+                pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                type: string
+              subnetRangeNames:
+                description: In place of `subnetRangeName`. A class that lists more than one is not Ready.
+                items:
+                  pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                  type: string
+                maxItems: 16
+                type: array
+            required:
+            - imageSelectorTerms
+            type: object
+            x-kubernetes-validations:
+            - message: give subnetRangeName or subnetRangeNames
+              rule: "!has(self.subnetRangeName) || !has(self.subnetRangeNames)"
+          status:
+            nullable: true
+            properties:
+              conditions:
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              images:
+                items:
+                  properties:
+                    requirements:
+                      default: []
+                      description: The machine types that it suits.
+                      items:
+                        description: A condition on one label of a node.
+                        properties:
+                          key:
+                            maxLength: 316
+                            pattern: >-
+                              ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                          minValues:
+                            description: >-
+                              The instance types that a claim may become must span this many values of the
+                              label.
+                            format: int64
+                            maximum: 50.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                          operator:
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            - Gt
+                            - Lt
+                            - Gte
+                            - Lte
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                    sourceImage:
+                      description: As `projects/PROJECT/global/images/NAME`.
+                      type: string
+                  required:
+                  - sourceImage
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: GCENodeClass
         type: object
     served: true
     storage: true

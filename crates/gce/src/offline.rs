@@ -74,6 +74,8 @@ mod tests {
     #[test]
     fn self_managed_nodes_have_none_of_gkes_labels() {
         let has_any = |catalog: &Catalog| format!("{:?}", catalog.get("g2-standard-4").unwrap()).contains(GKE_DOMAIN);
-        assert!(has_any(&sample()) && !has_any(&apply(&self_managed(json!({})), Joining::SelfManaged, &sample()).unwrap()));
+        assert!(
+            has_any(&sample()) && !has_any(&apply(&self_managed(json!({})), Joining::SelfManaged, &sample()).unwrap())
+        );
     }
 }

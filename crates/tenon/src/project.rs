@@ -39,10 +39,12 @@ impl ProjectArgs {
         })?;
         let (endpoint, anonymous) = (given(&self.gce_endpoint), self.gce_anonymous.unwrap_or_default());
         match &endpoint {
-            None if anonymous => Err("Google's APIs need credentials: give --gce-endpoint, or leave out --gce-anonymous"),
-            Some(url) if !(url.starts_with("https://") || anonymous && url.starts_with("http://")) => {
-                Err("--gce-endpoint is sent credentials: begin it with https://, or with http:// and add --gce-anonymous")
+            None if anonymous => {
+                Err("Google's APIs need credentials: give --gce-endpoint, or leave out --gce-anonymous")
             }
+            Some(url) if !(url.starts_with("https://") || anonymous && url.starts_with("http://")) => Err(
+                "--gce-endpoint is sent credentials: begin it with https://, or with http:// and add --gce-anonymous",
+            ),
             _ => Ok(()),
         }
         .map_err(BadInput::new)?;

@@ -100,12 +100,15 @@ impl SetupArgs {
             None | Some(ProviderName::Kwok) => return self.load(),
             Some(ProviderName::Aws) => {
                 let survey = Ec2Survey::take(tenon_aws::Settings::default()).map_err(|cause| {
-                    BadInput::new(format!("--provider aws could not read EC2's catalog ({cause}). To do without AWS, {without}"))
+                    BadInput::new(format!(
+                        "--provider aws could not read EC2's catalog ({cause}). To do without AWS, {without}"
+                    ))
                 })?;
                 (Survey::Ec2(Box::new(survey)), None)
             }
             Some(ProviderName::Gce) => {
-                let refuse = |problem: String| BadInput::new(format!("{problem}. To do without Google Cloud, {without}"));
+                let refuse =
+                    |problem: String| BadInput::new(format!("{problem}. To do without Google Cloud, {without}"));
                 let settings = self.project.settings().map_err(|error| refuse(error.to_string()))?;
                 let joining = settings.joining;
                 let survey = GceSurvey::take(settings)

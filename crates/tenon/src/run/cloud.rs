@@ -17,7 +17,9 @@ pub(super) struct CloudArgs {
 impl CloudArgs {
     pub fn cluster_name(&self, provider: &str) -> Result<String, BadInput> {
         given(&self.cluster_name).ok_or_else(|| {
-            BadInput::new(format!("--provider {provider} needs the cluster's name: give --cluster-name or CLUSTER_NAME"))
+            BadInput::new(format!(
+                "--provider {provider} needs the cluster's name: give --cluster-name or CLUSTER_NAME"
+            ))
         })
     }
 

@@ -43,7 +43,9 @@ impl GceArgs {
             return Err(BadInput::new("--default-nodepool-service-account takes the account's email address"));
         }
         if settings.joining == Joining::SelfManaged && settings.template_pool.is_some() {
-            return Err(BadInput::new("a self-managed cluster has no GKE pool: leave out --default-nodepool-template-name"));
+            return Err(BadInput::new(
+                "a self-managed cluster has no GKE pool: leave out --default-nodepool-template-name",
+            ));
         }
         Ok(settings)
     }
