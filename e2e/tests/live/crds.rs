@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_e2e::Cluster;
-use tenon_e2e::manifests::{NodeClass, Pool, overlay};
+use tenon_e2e::manifests::{GceClass, NodeClass, Pool, overlay};
 
 #[tokio::test]
 async fn the_api_server_applies_defaults_and_refuses_bad_objects() -> Result<()> {
@@ -56,7 +56,17 @@ async fn the_api_server_applies_defaults_and_refuses_bad_objects() -> Result<()>
         class["spec"][field] = value;
         class
     };
+    // A field that Tenon does not implement is stored, so that the class can say why it is not Ready.
+    let gce_with = |path: &str, value: Value| Value::from(GceClass::new("plain").with(path, value));
+    let swap = json!({"enabled": true, "bootDiskProfile": {"swapSizeGib": 4}});
+    let stored = cluster.apply(gce_with("linuxNodeConfig.swapConfig", swap.clone())).await?;
+    assert_eq!(stored["spec"]["linuxNodeConfig"]["swapConfig"], swap);
     let refused = [
+        (gce_with("imageSelectorTerms", json!([{"id": "a", "alias": "Ubuntu@latest"}])), "exactly one of id"),
+        (gce_with("imageSelectorTerms", json!([{"family": "Ubuntu2404"}])), "version or channel"),
+        (gce_with("serviceAccount", json!("me@example.com")), "spec.serviceAccount"),
+        (gce_with("kubeletConfiguration.maxPods", json!(513)), "maxPods"),
+        (gce_with("kubeletConfiguration.kubeReserved", json!({"gpu": "1"})), "kubeReserved"),
         (ec2_with("instanceProfile", json!("own")), "exactly one of role"),
         (ec2_with("amiFamily", json!("Bottlerocket")), "the alias's family"),
         (ec2_with("amiSelectorTerms", json!([{"id": "ami-0a", "owner": "self"}])), "goes alone"),

@@ -19,11 +19,6 @@ use crate::Joining;
 
 const COS_VERSION: Form = (r"^[0-9]+(\.[0-9]+){3}$", "latest, or a release such as 125.19216.104.126");
 const UBUNTU_VERSION: Form = ("^v[0-9]{8}[a-z]?$", "latest, or a release such as v20260416");
-const LABEL_KEY: Form = (
-    r"^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$",
-    "a key of up to 63 lower-case letters, digits, _ and -, starting with a letter",
-);
-const LABEL_VALUE: Form = (r"^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$", "up to 63 lower-case letters, digits, _ and -");
 const METADATA_KEY: Form = ("^[a-zA-Z0-9_-]{1,127}$", "a key of up to 127 letters, digits, _ and -");
 const TAG_KEY: Form = ("^[^/]+/[^/]+$", "tagKeys/ID, or PARENT/NAME");
 const TAG_VALUE: Form = ("^(tagValues/[0-9]+|[^/]+)$", "tagValues/ID, or the value's short name");
@@ -162,8 +157,10 @@ impl GceNodeClassSpec {
     fn check_maps(&self, faults: &mut Faults) {
         for (key, value) in &self.labels {
             let field = format!("spec.labels[{key}]");
-            check_form(faults, &field, key, LABEL_KEY);
-            check_form(faults, &field, value, LABEL_VALUE);
+            let is_sound = key.starts_with(char::is_alphabetic) && is_label(key) && is_label(value);
+            let problem =
+                "write up to 63 lower-case letters, digits, _ and - in each part, and start the key with a letter";
+            faults.require(is_sound, &field, problem);
             let is_own = OWN_LABELS.iter().any(|prefix| key.starts_with(prefix));
             faults.require(!is_own, field, "this label is restricted, since Tenon knows its VMs by it: remove it");
         }
@@ -231,6 +228,11 @@ fn check_bounds(faults: &mut Faults, spec: &Value) {
     for (field, name) in NAMES.iter().flat_map(|path| values_at(spec, path)) {
         faults.require(name != "", field, "is empty: fill it in, or remove it");
     }
+}
+
+/// Compute Engine takes the letters of any script.
+fn is_label(text: &str) -> bool {
+    text.chars().count() <= 63 && text.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase() || "_-".contains(c))
 }
 
 fn check_form(faults: &mut Faults, field: &str, text: &str, (pattern, wanted): Form) {
