@@ -6,6 +6,7 @@ use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams};
 use kube::core::object::{HasSpec, HasStatus};
 use kube::{Api, Resource, ResourceExt};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -38,8 +39,11 @@ impl Object {
     }
 
     /// The class, and whether its spec could be read. One that could not is left at its default.
-    pub fn read<R: Resolver>(&self) -> (R::Class, Found<()>) {
-        let (object, mut class) = (self.get(), R::Class::default());
+    pub fn read<Class>(&self) -> (Class, Found<()>)
+    where
+        Class: Resource + HasSpec<Spec: DeserializeOwned> + HasStatus<Status: DeserializeOwned> + Default,
+    {
+        let (object, mut class) = (self.get(), Class::default());
         *class.meta_mut() = ObjectMeta { managed_fields: None, ..object.metadata.clone() };
         *class.status_mut() = Deserialize::deserialize(&object.data["status"]).ok();
         let read = Deserialize::deserialize(&object.data["spec"]).map(|spec| *class.spec_mut() = spec);
@@ -83,7 +87,7 @@ impl Object {
 
     /// Writes nothing if the object has this status already.
     pub async fn write_status<R: Resolver>(&self, api: &Api<DynamicObject>, class: &R::Class) -> kube::Result<()> {
-        if self.read::<R>().0.status() == class.status() {
+        if self.read::<R::Class>().0.status() == class.status() {
             return Ok(());
         }
         let mut status = json!(class.status());
@@ -104,8 +108,22 @@ impl Object {
 mod tests {
     use super::*;
 
+    #[derive(kube::CustomResource, Clone, Debug, Default, Deserialize, serde::Serialize, schemars::JsonSchema)]
+    #[kube(group = "tenon.sh", version = "v1", kind = "Sample", status = "SampleSpec", derive = "Default")]
+    struct SampleSpec {
+        size: u8,
+    }
+
     fn object(version: &str) -> DynamicObject {
         serde_json::from_value(json!({"metadata": {"name": "a", "resourceVersion": version}})).unwrap()
+    }
+
+    #[test]
+    fn a_malformed_object_keeps_its_name_and_is_told_its_fault() {
+        let malformed = object("1").data(json!({"spec": {"size": "Plan9"}}));
+        let (read, sound) = Object::new(malformed).read::<Sample>();
+        assert_eq!(read.name_any(), "a");
+        assert!(sound.unwrap_err().to_string().contains("Plan9"));
     }
 
     #[test]

@@ -56,7 +56,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     async fn keep_resolved(&mut self) {
         let (mut facts, mut market) = (self.controller.facts.subscribe(), self.controller.market.subscribe());
         let mut copies = self.object.subscribe();
-        let (class, read) = self.object.read::<R>();
+        let (class, read) = self.object.read::<R::Class>();
         let sound = read.and_then(|()| self.controller.resolver.validate(&class));
         let outcome = sound.clone().err().map(Err);
         let mut known = Knowledge { findings: R::no_findings(&class), outcome, generation: None };
@@ -64,7 +64,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
         let (mut due, mut retry) = (Instant::now(), FIRST_RETRY);
         loop {
             copies.mark_unchanged();
-            let (class, _) = self.object.read::<R>();
+            let (class, _) = self.object.read::<R::Class>();
             // The finalizer comes before anything that it would have to remove.
             let adopted = sound.is_err() || self.is_written(self.object.adopt::<R>(&self.controller.api, &class).await);
             let is_due = due <= Instant::now();
@@ -121,7 +121,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     /// Publishes first, so that a class which says Ready can launch. False if the status could not be written.
     async fn announce(&self, Knowledge { findings, outcome, generation }: &Knowledge<R>) -> bool {
         let Some(outcome) = outcome else { return true };
-        let (mut class, _) = self.object.read::<R>();
+        let (mut class, _) = self.object.read::<R::Class>();
         if outcome.is_ok() && *generation != class.meta().generation {
             return true;
         }
@@ -174,7 +174,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     async fn finalize(&self) {
         let mut wait = FIRST_RETRY;
         loop {
-            let (mut class, _) = self.object.read::<R>();
+            let (mut class, _) = self.object.read::<R::Class>();
             self.publish(&class, Err(Failure::lasting(TERMINATING, "it is being deleted")));
             self.finish_pass(&class);
             if !has_finalizer::<R>(&class) {
