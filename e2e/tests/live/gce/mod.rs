@@ -6,6 +6,7 @@ mod certificates;
 mod classes;
 mod harness;
 mod launching;
+mod lookups;
 mod takeover;
 
 use std::fs;
