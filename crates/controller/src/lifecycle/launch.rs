@@ -120,9 +120,10 @@ impl Attempts {
                 tracing::error!(claim = claim.name_any(), %error, "a launch failed");
                 self.failures += 1;
                 self.retry_at = Some(Instant::now() + RETRY.after(self.failures));
-                context
-                    .set_condition(claim, LAUNCHED, Verdict::unknown_because(error.reason(), error.to_string()))
-                    .await?;
+                // The provider may have noted its attempt on the claim.
+                let claim: NodeClaim = context.api.get(&claim_path(&claim.name_any())).await?;
+                let verdict = Verdict::unknown_because(error.reason(), error.to_string());
+                context.set_condition(&claim, LAUNCHED, verdict).await?;
             }
         }
         Ok(Next::Now)
