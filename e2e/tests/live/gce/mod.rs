@@ -4,6 +4,7 @@ mod capacity;
 mod catalog;
 mod certificates;
 mod classes;
+mod faults;
 mod harness;
 mod launching;
 mod lookups;
