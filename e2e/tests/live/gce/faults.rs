@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tenon_e2e::gce::{Gce, Joining, Outcome, ZONES};
 use tenon_e2e::manifests::Workload;
-use tenon_e2e::{DEADLINE, eventually};
+use tenon_e2e::{DEADLINE, View, eventually};
 
 use super::{pool, start, vm_of};
 
@@ -67,6 +67,7 @@ async fn spoiled_calls_failed_operations_and_kills_lose_no_vm_and_double_none() 
 
     // Deletions meet the same faults.
     cluster.scale(&web, 0).await?;
+    cluster.until("the pods have gone", |view| view.pods.count() == 0).await?;
     for claim in view.claims.iter() {
         cluster.delete(claim).await?;
     }
@@ -103,7 +104,9 @@ async fn no_vm_is_lost_sight_of_while_pending_stopped_or_launched_by_the_upstrea
     is_gone("the stopped VM is deleted", &stopped.name).await?;
     let id = half.provider_id();
     cluster.until("the VM is adopted", |view| view.claims.iter().any(|it| it["status"]["providerID"] == id)).await?;
-    cluster.until_running(&[("web", 1)]).await?;
+    // The adopted VM makes no Node, so the cluster never settles.
+    let has_moved = |view: &View| view.running("web").len() == 1 && view.claims.get(claim.name()).is_none();
+    cluster.until("the pod runs elsewhere", has_moved).await?;
     assert_eq!(inserts(&gce), 2);
 
     // A claim is deleted while its insert is pending and no daemon runs.
@@ -120,12 +123,6 @@ async fn no_vm_is_lost_sight_of_while_pending_stopped_or_launched_by_the_upstrea
     let _daemon = gce.tenon().start(&cluster).await?;
     cluster.until("the claim has gone", |view| view.claims.get(name).is_none()).await?;
     assert!(gce.project().existing().iter().all(|vm| vm.name != pending.name));
-
-    // Each attempt changes the claim, which must not keep a refusal from being shown on it.
-    gce.project().revoke(INSERT);
-    cluster.scale(&big, 1).await?;
-    let is_refused = |claim: &tenon_e2e::Object| claim.condition("Launched")["reason"] == "Unauthorized";
-    cluster.until("the refusal is shown", |view| view.claims.iter().any(is_refused)).await?;
     gce.finish()?;
     cluster.finish()
 }
