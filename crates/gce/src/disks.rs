@@ -40,3 +40,12 @@ pub(crate) fn attachable(shape: &Shape) -> impl Iterator<Item = DiskCategory> {
 pub(crate) fn suit(shape: &Shape, spec: &GceNodeClassSpec) -> bool {
     spec.disks.iter().filter_map(|disk| disk.category).all(|wanted| attachable(shape).any(|own| own == wanted))
 }
+
+/// The category of each disk of a VM of the type, with Compute Engine's default where the class names none.
+pub(crate) fn effective(shape: &Shape, spec: &GceNodeClassSpec) -> Vec<DiskCategory> {
+    let default = match shape.family() {
+        "z3" | "a3" => HyperdiskBalanced,
+        _ => usual(shape).first().copied().unwrap_or(HyperdiskBalanced),
+    };
+    spec.all_disks().iter().map(|disk| disk.category.unwrap_or(default)).collect()
+}

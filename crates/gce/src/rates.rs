@@ -37,7 +37,8 @@ impl Rates {
     /// Takes in a SKU of the region.
     pub fn add(&mut self, description: &str, usage_type: &str, usage_unit: &str, price: f64) {
         let spot = match usage_type {
-            "OnDemand" => false,
+            // Some Spot SKUs are filed here.
+            "OnDemand" => description.to_lowercase().contains("preemptible"),
             "Preemptible" => true,
             _ => return,
         };
@@ -79,8 +80,8 @@ impl Rates {
             price += gpu.count as f64 * parts.iter().find_map(|part| rate(part))?;
         }
         if shape.local_ssds > 0 {
-            let own = rate(&format!("{} local ssd", shape.family()));
-            price += local_gib(shape) * own.or_else(|| rate("ssd backed local storage"))?;
+            let own = rate(&format!("{} local ssd", shape.family())).filter(|_| shape.family() != "z3");
+            price += shape.local_gib() as f64 * own.or_else(|| rate("ssd backed local storage"))?;
         }
         Some(price)
     }
@@ -105,7 +106,7 @@ pub fn estimate(shape: &Shape) -> f64 {
         let known = GPUS.iter().find(|(name, ..)| *name == gpu.name);
         gpu.count.max(1) as f64 * known.map_or(UNKNOWN_GPU, |(.., price)| *price)
     });
-    (billed_cpus(shape) * 0.033 + gib(shape) * 0.0044) * series + gpus + local_gib(shape) * 0.00011
+    (billed_cpus(shape) * 0.033 + gib(shape) * 0.0044) * series + gpus + shape.local_gib() as f64 * 0.00011
 }
 
 fn billed_cpus(shape: &Shape) -> f64 {
@@ -114,10 +115,6 @@ fn billed_cpus(shape: &Shape) -> f64 {
 
 fn gib(shape: &Shape) -> f64 {
     shape.memory_mib as f64 / 1024.0
-}
-
-fn local_gib(shape: &Shape) -> f64 {
-    shape.local_ssds as f64 * if shape.family() == "z3" { 3000.0 } else { 375.0 }
 }
 
 #[cfg(test)]

@@ -61,6 +61,21 @@ impl Shape {
         self.name.split('-').any(|part| part == "metal")
     }
 
+    pub(crate) fn local_gib(&self) -> i64 {
+        let each = match (self.family(), self.is_metal()) {
+            ("z3", true) => 6000,
+            ("z3", false) | ("c4", true) => 3000,
+            _ => 375,
+        };
+        self.local_ssds * each
+    }
+
+    /// Whether Compute Engine can move a running VM of the type to another host.
+    pub(crate) fn migrates(&self) -> bool {
+        let has_too_much_ssd = self.family() == "z3" && self.local_gib() > 18 * 1024;
+        !(self.gpu.is_some() || self.is_metal() || has_too_much_ssd || matches!(self.family(), "h3" | "h4d"))
+    }
+
     pub(crate) fn has_hardware_for(&self, spec: &GceNodeClassSpec) -> bool {
         let (family, features) = (self.family(), &spec.advanced_machine_features);
         let is_confidential = |technology| match technology {

@@ -28,8 +28,17 @@ const GATES: [&str; 6] = [
     "projectcalico.org/ds-ready",
 ];
 /// These describe the pool's own machines.
-const POOL_ONLY: [&str; 5] =
-    ["NODE_LABELS", "NODE_TAINTS", "NODE_LOCAL_SSDS_EXT", "NODE_LOCAL_SSDS_EPHEMERAL", "SECONDARY_BOOT_DISKS"];
+const POOL_ONLY: [&str; 7] = [
+    "NODE_LABELS",
+    "NODE_TAINTS",
+    "NODE_LOCAL_SSDS_EXT",
+    "NODE_LOCAL_SSDS_EPHEMERAL",
+    "NODE_EPHEMERAL_STORAGE_LOCAL_SSD",
+    "NODE_LOCAL_NVME_SSD_BLOCK_EXT",
+    "SECONDARY_BOOT_DISKS",
+];
+/// A node must be replaced to take up a change to these: an upgrade, or a rotation of credentials or of the address.
+const LASTING: [&str; 3] = ["SERVER_BINARY_TAR_URL", "CA_CERT", "KUBERNETES_MASTER_NAME"];
 const COS_ONLY: [&str; 2] = ["ENABLE_NODE_BFQ_IO_SCHEDULER", "NODE_BFQ_IO_SCHEDULER_IO_WEIGHT"];
 
 #[derive(Clone, PartialEq)]
@@ -65,6 +74,11 @@ impl Template {
     /// `amd64` or `arm64`.
     pub fn arch(&self) -> &str {
         self.arch
+    }
+
+    /// Of the kubelet's release and the control plane's identity. No secret goes into it.
+    pub fn hash(&self) -> String {
+        tenon_cloud::class::hash(&LASTING.map(|name| self.kube_env.get(name)))
     }
 
     /// The only labels that nodes inherit from the pool.

@@ -24,6 +24,8 @@ KUBELET_ARGS: --v=2 --max-pods=32 --eviction-hard="memory.available<1Gi" --syste
   --pod-sysctls='net.ipv4.tcp_rmem=4096 87380
   6291456' --register-with-taints=pool=own:NoSchedule --cluster-dns=10.0.0.10
 NODE_LOCAL_SSDS_EPHEMERAL: "true"
+NODE_EPHEMERAL_STORAGE_LOCAL_SSD: "true"
+NODE_LOCAL_NVME_SSD_BLOCK_EXT: 1,nvme,block
 ZONE: us-central1-f"#;
 const KUBELET_CONFIG: &str = "apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
@@ -112,7 +114,9 @@ fn a_gke_node_has_the_claims_labels_and_taints_and_only_the_gates_of_the_pool() 
     assert_eq!(kube_env["KUBELET_ARGS"], flags);
     assert_eq!(kube_env["AUTOSCALER_ENV_VARS"], format!("os=linux;arch=amd64;node_labels={labels}"));
     assert_eq!(kube_env["ZONE"], "us-central1-a");
-    assert_eq!(kube_env.get("NODE_LOCAL_SSDS_EPHEMERAL"), None);
+    for name in ["NODE_LOCAL_SSDS_EPHEMERAL", "NODE_EPHEMERAL_STORAGE_LOCAL_SSD", "NODE_LOCAL_NVME_SSD_BLOCK_EXT"] {
+        assert_eq!(kube_env.get(name), None);
+    }
     assert_eq!(Launch::on_gke().metadata().unwrap()["kube-labels"], labels);
 }
 

@@ -74,3 +74,18 @@ fn estimates_are_within_a_fifth_of_the_list() {
         assert!((estimate(&shape) / list - 1.0).abs() < 0.2, "{}: {}", shape.name, estimate(&shape));
     }
 }
+
+#[test]
+fn z3_pays_the_generic_ssd_rate_of_its_capacity_type_however_that_is_filed() {
+    let mut rates = rates();
+    for (prefix, usage) in [("", "OnDemand"), ("Spot Preemptible ", "Preemptible")] {
+        rates.add(&format!("{prefix}Z3 Instance Core running in Americas"), usage, "h", 1.0);
+        rates.add(&format!("{prefix}Z3 Instance Ram running in Americas"), usage, "GiBy.h", 1.0);
+        rates.add(&format!("{prefix}Z3 Instance Local SSD running in Americas"), usage, "GiBy.mo", 9.0);
+    }
+    rates.add("SSD backed Local Storage attached to Spot Preemptible VMs", "OnDemand", "GiBy.mo", 0.0365);
+    for (name, spot, expected) in [("z3-a", false, 2.3), ("z3-a", true, 2.15), ("z3-a-metal", false, 2.6)] {
+        let price = rates.price(&Shape { local_ssds: 1, ..shape(name, 1, 1) }, spot).unwrap();
+        assert!((price - expected).abs() < 1e-9, "{name}: {price}");
+    }
+}

@@ -11,10 +11,12 @@ use tenon_model::labels::INSTANCE_TYPE;
 
 use super::Shared;
 use super::resolve::Resolved;
+use super::vm::TEMPLATE;
 use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
 use crate::labels::RESERVATION_ID;
 
 const IMAGE_DRIFT: &str = "ImageDrift";
+const TEMPLATE_DRIFT: &str = "NodePoolTemplateDrift";
 const RESERVATION_DRIFT: &str = "CapacityReservationDrift";
 /// On an adopted claim: the class's image at that time, if the VM has another. It drifts when the class moves on.
 const ADOPTED_IMAGE: &str = "tenon.sh/adopted-image";
@@ -43,7 +45,17 @@ fn judge(claim: &NodeClaim, class: &Resolved) -> Review {
     let adopted = stands_for.map(|image| &image.source).or(claim.annotations().get(ADOPTED_IMAGE));
     let is_superseded = !image.is_some_and(is_current) && !adopted.map_or(image.is_none(), |image| is_current(image));
     let is_dropped = label(RESERVATION_ID).is_some_and(|name| class.reservations.iter().all(|one| one.name != name));
-    let findings = [(IMAGE_DRIFT, Some(is_superseded)), (RESERVATION_DRIFT, Some(is_dropped))];
+    let (gke, stamp) = (class.project.gke.as_ref(), claim.annotations().get(TEMPLATE));
+    let (pool, hash) = stamp.and_then(|stamp| stamp.split_once('/')).unzip();
+    // The pool that stands in for the claim's may be of another version, and the claim's may recover.
+    let can_tell = !gke.zip(pool).is_some_and(|(gke, pool)| gke.unusable_pools.contains(pool));
+    let lender = label(INSTANCE_TYPE).and_then(|name| gke?.lender_for(class.shapes.get(name)?)).filter(|_| can_tell);
+    let is_stale = hash.map_or(Some(false), |hash| lender.map(|lender| lender.hash != hash));
+    let findings = [
+        (IMAGE_DRIFT, can_tell.then_some(is_superseded)),
+        (RESERVATION_DRIFT, Some(is_dropped)),
+        (TEMPLATE_DRIFT, is_stale),
+    ];
     let mut review = STAMP.review(claim, &class.hash, &findings);
     review.annotations.extend(stands_for.map(|image| (ADOPTED_IMAGE.into(), image.source.as_str().into())));
     review
@@ -54,7 +66,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::sdk::request::tests::{claim, class};
+    use crate::sdk::request::tests::{claim, class, gke};
+    use crate::sdk::resolve::{Gke, Project};
 
     fn review(version: &str, hash: &str, image: &str, reservation: Option<&str>) -> Review {
         let mut claim = claim();
@@ -85,5 +98,25 @@ mod tests {
             class.images[0].source = "projects/p/global/images/node-2".into();
             assert_eq!(judge(&claim, &class).drift, Some(IMAGE_DRIFT), "{image}");
         }
+    }
+
+    #[test]
+    fn a_template_drifts_only_a_stamped_claim_and_only_by_what_lasts() {
+        let stamp = format!("pool/{}", gke("pool", "").lenders["amd64"].hash);
+        let drift = |stamp: Option<&String>, gke| {
+            let mut claim = claim();
+            claim.labels_mut().insert(INSTANCE_TYPE.into(), "n2-standard-4".into());
+            claim.annotations_mut().extend(stamp.map(|stamp| (TEMPLATE.into(), stamp.clone())));
+            let project = Arc::new(Project { gke: Some(gke), ..Project::default() });
+            judge(&claim, &Resolved { project, ..class(json!({})) }).drift
+        };
+        for change in ["CA_CERT: new", "KUBERNETES_MASTER_NAME: new", "SERVER_BINARY_TAR_URL: new-linux-amd64"] {
+            assert_eq!(drift(Some(&stamp), gke("pool", change)), Some(TEMPLATE_DRIFT), "{change}");
+            assert_eq!(drift(None, gke("pool", change)), None);
+            let standing_in = Gke { unusable_pools: ["pool".into()].into(), ..gke("other", change) };
+            assert_eq!(drift(Some(&stamp), standing_in), None);
+        }
+        assert_eq!(drift(Some(&stamp), gke("other", "NODE_TAINTS: new")), None);
+        assert_eq!(drift(Some(&stamp), Gke::default()), None);
     }
 }

@@ -15,7 +15,7 @@ use super::attempt::{ATTEMPT, Attempt};
 use super::deletion::Deletions;
 use super::errors::{Failure, classify, not_of_the_vm};
 use super::names::{Address, upstream_name, vm_name};
-use super::once::{Ending, Once, Record, World};
+use super::once::{Ending, Once, Record, Sent, World};
 use super::request::Order;
 use super::resolve::Resolved;
 use super::vm::Vm;
@@ -123,16 +123,18 @@ impl World for Launch<'_> {
         Ok((instance, vm))
     }
 
-    async fn insert(&self, attempt: &Attempt, instance: Instance) -> Result<String, CloudError> {
+    async fn insert(&self, attempt: &Attempt, instance: Instance) -> Result<Sent, CloudError> {
         let request = self.shared.clients.instances.insert().set_project(&self.shared.settings.project);
         let request = request.set_zone(&*attempt.offering.zone).set_request_id(attempt.request_id(self.uid));
-        match request.set_body(instance).send().await {
-            Ok(accepted) => operation::name(accepted),
+        let error = match request.set_body(instance).send().await {
+            Ok(accepted) => return operation::name(accepted).map(Sent::Accepted),
+            Err(error) => error,
+        };
+        match Failure::of_call(&error).map(|failure| (failure.status, self.judge(attempt, &failure))) {
+            Some((..500, refusal)) => Err(refusal),
             // After a 5xx the insert may be underway, whatever reason is given.
-            Err(error) => Err(match Failure::of_call(&error).filter(|failure| failure.status < 500) {
-                Some(failure) => self.judge(attempt, &failure),
-                None => not_of_the_vm(classify(error)),
-            }),
+            Some((_, shortage @ CloudError::SoldOut { .. })) => Ok(Sent::Doubtful(shortage)),
+            _ => Err(not_of_the_vm(classify(error))),
         }
     }
 
@@ -173,8 +175,7 @@ impl Launch<'_> {
     }
 
     fn judge(&self, attempt: &Attempt, failure: &Failure) -> CloudError {
-        let catalog = self.class.as_ref().map(|class| &*class.catalog);
-        shortage::judge(failure, &attempt.offering, self.choices, catalog)
+        shortage::judge(failure, &attempt.offering, self.choices, self.class.as_deref())
     }
 
     fn choice(&self, offering: &OfferingId) -> Option<&Choice> {

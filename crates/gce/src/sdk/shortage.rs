@@ -2,25 +2,24 @@
 
 use tenon_cloud::{CloudError, OfferingId};
 use tenon_model::labels::RESERVED;
-use tenon_model::{Catalog, Choice, InstanceType};
+use tenon_model::{Choice, InstanceType};
 
 use super::errors::{Failure, not_of_the_vm};
+use super::resolve::Resolved;
+use crate::disks;
 
 const STOCK_OUTS: [&str; 3] = ["zoneresourcepoolexhausted", "resourcepoolexhausted", "insufficientcapacity"];
+/// How the quotas of persistent disks and Hyperdisks begin.
+const DISKS: [&str; 8] = ["DISKS_", "SSD_", "PD_", "HDB_", "HDX_", "HDT_", "HDML_", "HYPERDISK_"];
 /// The quotas that count the vCPUs of several families.
 const SHARED_CPUS: [&str; 3] = ["CPUS", "CPUS_ALL_REGIONS", "PREEMPTIBLE_CPUS"];
 
-/// `catalog` is that of the claim's class, if it is still Ready.
-pub(super) fn judge(
-    failure: &Failure,
-    asked: &OfferingId,
-    choices: &[Choice],
-    catalog: Option<&Catalog>,
-) -> CloudError {
+/// `class` is the claim's, if it is still Ready.
+pub(super) fn judge(failure: &Failure, asked: &OfferingId, choices: &[Choice], class: Option<&Resolved>) -> CloudError {
     let mut offerings = if failure.is_throttling() {
         return failure.classify();
     } else if failure.is(&["quotaexceeded"]) {
-        over_quota(failure.quota.as_deref().unwrap_or_default(), asked, choices, catalog)
+        over_quota(failure.quota.as_deref().unwrap_or_default(), asked, choices, class)
     } else if failure.is(&["ipspaceexhausted"]) {
         // A subnetwork spans its region, so no other type or zone would help.
         choices.iter().map(OfferingId::of).collect()
@@ -44,11 +43,16 @@ fn faults_the_offering(failure: &Failure, asked: &OfferingId) -> bool {
 }
 
 /// A quota is the region's. One that counts vCPUs or GPUs may still have room for a smaller type, or another family.
-fn over_quota(metric: &str, asked: &OfferingId, choices: &[Choice], catalog: Option<&Catalog>) -> Vec<OfferingId> {
+fn over_quota(metric: &str, asked: &OfferingId, choices: &[Choice], class: Option<&Resolved>) -> Vec<OfferingId> {
+    if DISKS.iter().any(|prefix| metric.starts_with(prefix)) {
+        let disks = |name: &str| class.and_then(|class| Some(disks::effective(class.shapes.get(name)?, &class.spec)));
+        let offerings = choices.iter().map(OfferingId::of);
+        return offerings.filter(|other| disks(&other.instance_type) == disks(&asked.instance_type)).collect();
+    }
     let by_size = metric.is_empty() || ["CPU", "GPU", "LOCAL_SSD"].iter().any(|counted| metric.contains(counted));
-    let known = catalog.and_then(|catalog| Some((catalog, catalog.get(&asked.instance_type)?)));
+    let known = class.and_then(|class| Some((&class.catalog, class.catalog.get(&asked.instance_type)?)));
     let Some((catalog, refused)) = known.filter(|_| by_size) else {
-        // Disks, addresses or VMs, which every choice needs alike.
+        // Addresses or VMs, which every choice needs alike.
         return choices.iter().map(OfferingId::of).collect();
     };
     // Families with quotas of their own do not draw on `CPUS`.
@@ -66,21 +70,38 @@ fn family(instance_type: &InstanceType) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use serde_json::{Value, json};
     use tenon_model::labels::SPOT;
 
     use super::*;
+    use crate::Shape;
+    use crate::sdk::request::tests::class;
 
     /// What is ruled out when a Spot n2-standard-8 is refused to a claim that could also take an e2-standard-8.
     fn barred(reason: &str, message: &str, quota: Option<&str>) -> Result<Vec<OfferingId>, &'static str> {
-        let catalog = crate::sample();
-        let choices = ["n2-standard-8", "e2-standard-8"].map(|name| {
-            let instance_type = catalog.get(name).unwrap().clone();
+        barred_with(json!({}), "e2-standard-8", reason, message, quota)
+    }
+
+    fn barred_with(
+        spec: Value,
+        other: &str,
+        reason: &str,
+        message: &str,
+        quota: Option<&str>,
+    ) -> Result<Vec<OfferingId>, &'static str> {
+        let names = ["n2-standard-8", other];
+        let shapes = names.map(|name| (name.to_owned(), Shape { name: name.into(), ..Shape::default() }));
+        let class = Resolved { catalog: crate::sample().into(), shapes: Arc::new(shapes.into()), ..class(spec) };
+        let choices = names.map(|name| {
+            let instance_type = class.catalog.get(name).unwrap().clone();
             let offering = instance_type.offerings.iter().position(|one| &*one.capacity_type == SPOT).unwrap();
             Choice { instance_type, offering }
         });
         let reasons = reason.split(' ').map(str::to_owned).collect();
         let failure = Failure { status: 400, reasons, message: message.into(), quota: quota.map(str::to_owned) };
-        match judge(&failure, &OfferingId::of(&choices[0]), &choices, Some(&catalog)) {
+        match judge(&failure, &OfferingId::of(&choices[0]), &choices, Some(&class)) {
             CloudError::SoldOut { offerings, .. } => Ok(offerings),
             other => Err(other.reason()),
         }
@@ -109,5 +130,13 @@ mod tests {
             assert_eq!(zones("e2-standard-8") > 0, bars_e2);
             assert!(barred.iter().all(|offering| &*offering.capacity_type == SPOT));
         }
+    }
+
+    #[test]
+    fn a_disk_quota_spares_types_that_get_another_kind_of_disk() {
+        let count = |spec, quota| barred_with(spec, "n4-standard-8", "QUOTA_EXCEEDED", "", Some(quota)).unwrap().len();
+        assert_eq!(count(json!({}), "DISKS_TOTAL_GB"), 1);
+        assert_eq!(count(json!({"disks": [{"boot": true, "category": "pd-ssd"}]}), "SSD_TOTAL_GB"), 2);
+        assert_eq!(count(json!({}), "IN_USE_ADDRESSES"), 2);
     }
 }

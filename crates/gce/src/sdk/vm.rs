@@ -34,11 +34,18 @@ pub(super) mod key {
     pub const RESERVATION: &str = "tenon-reservation";
     /// As `VERSION/HASH`.
     pub const CLASS_HASH: &str = "tenon-class-hash";
+    /// As `POOL/HASH`.
+    pub const TEMPLATE: &str = "tenon-template";
 }
+
+/// The annotation that carries [`key::TEMPLATE`] on a claim.
+pub(super) const TEMPLATE: &str = "tenon.sh/gke-template";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Vm {
     pub address: Address,
+    /// Compute Engine's number for it.
+    pub id: Option<u64>,
     pub state: State,
     /// Whether it was launched for a claim of this cluster.
     pub ours: bool,
@@ -82,7 +89,11 @@ impl Vm {
                 (CAPACITY_TYPE, Some(capacity_type)),
                 (RESERVATION_ID, reservation),
             ]),
-            annotations: present(&[(HASH, hash), (HASH_VERSION_KEY, version)]),
+            annotations: present(&[
+                (HASH, hash),
+                (HASH_VERSION_KEY, version),
+                (TEMPLATE, metadata(instance, key::TEMPLATE)),
+            ]),
             image_id: metadata(instance, key::IMAGE).map(str::to_owned),
             created: created.unwrap_or_else(Timestamp::now),
             ..Machine::default()
@@ -95,7 +106,7 @@ impl Vm {
             Some(Status::Stopped | Status::Suspended | Status::Terminated) => State::Stopped,
             _ => State::Running,
         };
-        Self { address, state, ours: is_ours(instance, settings), machine }
+        Self { address, id: instance.id, state, ours: is_ours(instance, settings), machine }
     }
 }
 

@@ -30,7 +30,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use self::policy::{Grant, Refusal};
-use super::Shared;
+use super::{Shared, vms};
 use crate::Joining;
 
 const APPROVED: &str = "Approved";
@@ -50,7 +50,7 @@ enum Outcome {
 }
 
 struct Pass<'a> {
-    kube: &'a kube::Client,
+    shared: &'a Shared,
     spot_taints: &'a [Taint],
     shielded_nodes: bool,
     creates_nodes: bool,
@@ -75,7 +75,7 @@ pub(super) async fn run(shared: &Shared, spot_taints: &[Taint]) {
             let claims: Vec<Arc<Guarded<NodeClaim>>> = claims.state();
             let readable = claims.iter().filter_map(|claim| claim.0.as_ref().ok());
             let pass = Pass {
-                kube: &shared.kube,
+                shared,
                 spot_taints,
                 shielded_nodes: gke.shielded_nodes,
                 creates_nodes: gke.creates_nodes,
@@ -119,12 +119,13 @@ impl Pass<'_> {
     async fn visit(&self, request: &CertificateSigningRequest, before: &HashMap<String, Outcome>) -> (String, Outcome) {
         let uid = request.uid().unwrap_or_default();
         let before = before.get(&uid);
-        if before == Some(&Outcome::Done) {
-            return (uid, Outcome::Done);
+        // A VM keeps its ID, and asking again would spend the rate quota.
+        if let Some(settled @ (Outcome::Done | Outcome::Refused(Refusal::Instance))) = before {
+            return (uid, settled.clone());
         }
         let outcome = match timeout(DEADLINE, self.admit(request)).await {
             Ok(outcome) => outcome.err().unwrap_or(Outcome::Done),
-            Err(_) => Outcome::Failed("the API server did not answer".into()),
+            Err(_) => Outcome::Failed("the API server or Compute Engine did not answer".into()),
         };
         let (name, requester) = (request.name_any(), request.spec.username.as_deref());
         match &outcome {
@@ -169,8 +170,14 @@ impl Pass<'_> {
         let judge = |claim: &NodeClaim| policy::judge(&request.spec, &subject, claim, self.shielded_nodes);
         let watched = *self.claims.get(&subject.node).ok_or(Refusal::NoClaim)?;
         judge(watched)?;
+        if let Some(id) = policy::instance_id(&subject) {
+            let vm = vms::at(self.shared, watched.provider_id().unwrap_or_default()).await;
+            if vm.map_err(|error| Outcome::Failed(error.to_string()))?.and_then(|vm| vm.id) != Some(id) {
+                return Err(Refusal::Instance.into());
+            }
+        }
         // The watch may be behind, and a certificate cannot be taken back.
-        let claims = Api::<NodeClaim>::all(self.kube.clone());
+        let claims = Api::<NodeClaim>::all(self.shared.kube.clone());
         let claim = claims.get_opt(&watched.name_any()).await?.ok_or(Refusal::NoClaim)?;
         let grant = judge(&claim)?;
         Ok((subject.node, claim, grant))
@@ -189,13 +196,13 @@ impl Pass<'_> {
                 last_transition_time: None,
             },
         );
-        let requests = Api::<CertificateSigningRequest>::all(self.kube.clone());
+        let requests = Api::<CertificateSigningRequest>::all(self.shared.kube.clone());
         requests.replace_subresource("approval", &request.name_any(), &PostParams::default(), &request).await.map(drop)
     }
 
     async fn create_node(&self, name: &str, claim: &NodeClaim) -> kube::Result<()> {
         let node = node::node_for(name, claim, self.spot_taints);
-        match Api::<Node>::all(self.kube.clone()).create(&PostParams::default(), &node).await {
+        match Api::<Node>::all(self.shared.kube.clone()).create(&PostParams::default(), &node).await {
             Ok(_) => tracing::info!(node = name, claim = claim.name_any(), "created a Node"),
             Err(kube::Error::Api(status)) if status.code == 409 => {}
             Err(error) => return Err(error),

@@ -33,6 +33,8 @@ pub(super) enum Refusal {
     Subject,
     #[error("its organizations are not system:nodes and at most the requester's own pool and instance")]
     Groups,
+    #[error("its instance organization is not that of the claim's VM")]
+    Instance,
     #[error("its requester is neither that node nor GKE's bootstrap user")]
     Requester,
     #[error("its requester is the user kubelet, and the cluster has Shielded Nodes")]
@@ -76,7 +78,7 @@ pub(super) fn judge(
     };
     let asked = |prefix: &str| subject.groups.iter().filter(|group| group.starts_with(prefix)).count();
     let is_allowed = |group: &String| match group.strip_prefix(INSTANCE_GROUP_PREFIX) {
-        Some(instance) if grant == Grant::First => instance.split(':').nth(1) == Some(&*vm.zone),
+        Some(instance) if grant == Grant::First => zone_and_id(instance).is_some_and(|(zone, _)| zone == vm.zone),
         Some(_) => is_held(group),
         None => group == NODES_GROUP || (group.starts_with(POOL_GROUP_PREFIX) && is_held(group)),
     };
@@ -86,8 +88,20 @@ pub(super) fn judge(
     }
     match grant {
         Grant::First if claim.metadata.deletion_timestamp.is_some() => Err(Refusal::Deleting),
+        // Shielded Nodes renew this way too, but only their attestation tells them from others with the credential.
         Grant::First if claim.is_true(REGISTERED) => Err(Refusal::Registered),
         // A node needs its identity to the end of its drain.
         _ => Ok(grant),
     }
+}
+
+/// The ID that the subject claims for its VM. No bootstrap credential vouches for it, so Compute Engine must.
+pub(super) fn instance_id(subject: &Subject) -> Option<u64> {
+    subject.groups.iter().find_map(|group| Some(zone_and_id(group.strip_prefix(INSTANCE_GROUP_PREFIX)?)?.1))
+}
+
+fn zone_and_id(instance: &str) -> Option<(&str, u64)> {
+    let number = |text: &str| text.parse().ok().filter(|number: &u64| number.to_string() == text);
+    let [project, zone, id] = instance.split(':').collect::<Vec<_>>()[..] else { return None };
+    number(project).and(Some((zone, number(id)?)))
 }

@@ -4,7 +4,7 @@ use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair, SanType};
 use serde_json::{Value, json};
 use tenon_api::NodeClaim;
 
-use super::policy::{Grant, Refusal, judge};
+use super::policy::{Grant, Refusal, instance_id, judge};
 use super::request::{SIGNER, Subject, subject_of};
 
 const NODE: &str = "system:node:vm-1";
@@ -172,6 +172,10 @@ fn a_wrong_name_or_group_is_refused() {
         case.by("kubelet-bootstrap", &["system:masters"]).also_in("system:masters") => Err(Refusal::Groups),
         case.also_in("gke:nodepool:name:another") => Err(Refusal::Groups),
         case.also_in("gke:instance:123:us-central1-b:456") => Err(Refusal::Groups),
+        case.also_in("gke:instance:123:us-central1-a") => Err(Refusal::Groups),
+        case.also_in("gke:instance:123:us-central1-a:456:7") => Err(Refusal::Groups),
+        case.also_in("gke:instance:123:us-central1-a:+456") => Err(Refusal::Groups),
+        case.also_in("gke:instance:any:us-central1-a:456") => Err(Refusal::Groups),
         case.by(NODE, &[NODES]).also_in(INSTANCE) => Err(Refusal::Groups),
         case.by(NODE, &[NODES]).also_in(POOL) => Err(Refusal::Groups),
     }
@@ -181,6 +185,7 @@ fn a_wrong_name_or_group_is_refused() {
 fn a_certificate_names_at_most_one_instance() {
     let case = Case::new();
     let judged = |groups| judge(&case.spec, &Subject { node: "vm-1".into(), groups }, &case.claim(), true);
+    assert_eq!(instance_id(&Subject { node: "vm-1".into(), groups: strings(&[NODES, INSTANCE]) }), Some(456));
     assert_eq!(judged(strings(&[NODES, POOL, INSTANCE])), Ok(Grant::First));
     assert_eq!(judged(strings(&[NODES, INSTANCE, "gke:instance:123:us-central1-a:789"])), Err(Refusal::Groups));
 }

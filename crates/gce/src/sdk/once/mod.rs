@@ -38,8 +38,7 @@ pub(super) trait World {
     /// An insert, and the VM that it would make.
     fn prepare(&self, offering: &OfferingId) -> Result<(Self::Request, Vm), CloudError>;
 
-    /// The name of the insert's operation.
-    async fn insert(&self, attempt: &Attempt, request: Self::Request) -> Result<String, CloudError>;
+    async fn insert(&self, attempt: &Attempt, request: Self::Request) -> Result<Sent, CloudError>;
 
     /// The name of the attempt's operation, if a sending has arrived.
     async fn operation(&self, attempt: &Attempt) -> Result<Option<String>, CloudError>;
@@ -62,6 +61,13 @@ pub(super) struct Record {
     pub version: Option<String>,
 }
 
+pub(super) enum Sent {
+    /// The name of the insert's operation.
+    Accepted(String),
+    /// A shortage, told in a reply that does not rule out a VM.
+    Doubtful(CloudError),
+}
+
 pub(super) enum Ending {
     Succeeded,
     Failed(CloudError),
@@ -73,6 +79,8 @@ pub(super) enum Ending {
 enum Progress {
     /// A sending may yet arrive, until then.
     Unanswered(Instant),
+    /// The same, but a shortage was told. Sending again would only put off the next offering.
+    Doubtful(Instant, CloudError),
     Accepted(String),
     /// Nothing more will happen, and there may be a VM.
     Ended,
@@ -95,13 +103,23 @@ impl Once {
     /// `offerings` come best first.
     pub async fn launch(&self, world: &impl World, offerings: &[OfferingId]) -> Result<Vm, CloudError> {
         let record = world.record().await?;
+        let shortage = record.attempt.as_ref().and_then(|attempt| match self.progress(world, attempt) {
+            Progress::Doubtful(_, shortage) if offerings.contains(&attempt.offering) => Some((attempt, shortage)),
+            _ => None,
+        });
         let (attempt, open_until) = match self.settle(world, &record).await? {
             // It may be the remains of an insert that failed.
             Finding::Vm(vm) if matches!(vm.state, State::Starting | State::Stopping) => return Err(too_soon()),
             Finding::Vm(vm) => return Ok(*vm),
-            Finding::Open(attempt, until) if offerings.contains(&attempt.offering) => (attempt.again(), Some(until)),
+            Finding::Open(attempt, until) if shortage.is_none() && offerings.contains(&attempt.offering) => {
+                (attempt.again(), Some(until))
+            }
             Finding::Open(..) => return Err(too_soon()),
             Finding::Nothing => {
+                if let Some((attempt, shortage)) = shortage {
+                    self.learn(world, attempt, Progress::Fruitless);
+                    return Err(shortage);
+                }
                 let best =
                     offerings.first().ok_or_else(|| CloudError::Invalid("there is no offering to buy".into()))?;
                 (Attempt::after(record.attempt.as_ref(), best.clone()), None)
@@ -114,12 +132,21 @@ impl Once {
         world.note(&record, &attempt).await?;
         // Before the call, which may be dropped at any point.
         self.learn(world, &attempt, unanswered());
-        let operation = world.insert(&attempt, request).await.inspect_err(|error| match (error, open_until) {
+        let sent = world.insert(&attempt, request).await.inspect_err(|error| match (error, open_until) {
             (CloudError::UnknownOutcome(_), _) => {}
             // A refusal says nothing of earlier sendings.
             (_, Some(until)) => self.learn(world, &attempt, Progress::Unanswered(until)),
             (error, None) => self.learn(world, &attempt, after(error)),
         })?;
+        let operation = match sent {
+            Sent::Accepted(operation) => operation,
+            Sent::Doubtful(shortage) => {
+                let unknown =
+                    CloudError::UnknownOutcome(format!("the insert may yet take effect, despite: {shortage}"));
+                self.learn(world, &attempt, Progress::Doubtful(Instant::now() + ARRIVAL, shortage));
+                return Err(unknown);
+            }
+        };
         match self.follow(world, &attempt, operation).await? {
             Ending::Succeeded if open_until.is_none() => Ok(vm),
             // The sending that took effect may have been made from an older class.
@@ -157,7 +184,7 @@ impl Once {
             Progress::Fruitless => return Ok(Finding::Nothing),
             Progress::Ended => None,
             Progress::Accepted(operation) => Some(operation),
-            Progress::Unanswered(until) => {
+            Progress::Unanswered(until) | Progress::Doubtful(until, _) => {
                 open_until = Some(until).filter(|until| Instant::now() < *until);
                 world.operation(attempt).await?
             }

@@ -21,6 +21,8 @@ struct Model {
     /// By request ID.
     operations: HashMap<String, Insert>,
     calls: u32,
+    /// Every insert is answered with a 5xx that tells of a shortage.
+    is_short: bool,
 }
 
 struct Insert {
@@ -44,12 +46,11 @@ impl Model {
     }
 
     fn arrive(&mut self, attempt: &Attempt) -> String {
-        let sold_out = CloudError::SoldOut { offerings: Vec::new(), message: String::new() };
         let (makes_vm, error) = match self.random.u8(..4) {
             _ if self.faults == 0.0 => (true, None),
             0 => (true, None),
             1 => (self.random.bool(), Some(CloudError::UnknownOutcome("internal".into()))),
-            _ => (false, Some(sold_out)),
+            _ => (false, Some(sold_out())),
         };
         let (id, ends) = (attempt.request_id("uid"), Instant::now() + self.pause(150));
         let insert = Insert { zone: attempt.offering.zone.to_string(), ends, makes_vm, error };
@@ -75,6 +76,10 @@ async fn travel(model: &RefCell<Model>) -> Result<(), CloudError> {
     let model = &mut *model.borrow_mut();
     model.deliver();
     if model.goes_wrong() { Err(CloudError::UnknownOutcome("lost".into())) } else { Ok(()) }
+}
+
+fn sold_out() -> CloudError {
+    CloudError::SoldOut { offerings: Vec::new(), message: String::new() }
 }
 
 fn vm_in(zone: &str) -> Vm {
@@ -110,21 +115,25 @@ impl World for RefCell<Model> {
         Ok(((), vm_in(&offering.zone)))
     }
 
-    async fn insert(&self, attempt: &Attempt, (): ()) -> Result<String, CloudError> {
+    async fn insert(&self, attempt: &Attempt, (): ()) -> Result<Sent, CloudError> {
         let operation = {
             let model = &mut *self.borrow_mut();
             model.calls += 1;
+            if model.is_short {
+                return Ok(Sent::Doubtful(sold_out()));
+            }
             if model.goes_wrong() {
                 return Err(CloudError::Throttled(String::new()));
             }
             if model.goes_wrong() {
                 let arrives = Instant::now() + model.pause(50);
                 model.in_transit.push((attempt.clone(), arrives));
-                return Err(CloudError::UnknownOutcome("reset".into()));
+                let reset = Err(CloudError::UnknownOutcome("reset".into()));
+                return if model.random.bool() { Ok(Sent::Doubtful(sold_out())) } else { reset };
             }
             model.arrive(attempt)
         };
-        travel(self).await.map(|()| operation)
+        travel(self).await.map(|()| Sent::Accepted(operation))
     }
 
     async fn operation(&self, attempt: &Attempt) -> Result<Option<String>, CloudError> {
@@ -222,4 +231,18 @@ async fn a_deleted_claim_is_said_to_have_no_vm_only_if_it_never_will() {
         assert_eq!(in_the_end(&model).await, Vec::from_iter(found.map(|vm| vm.address.zone)), "seed {seed}");
     }
     assert!((50..450).contains(&empty), "{empty}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shortage_told_in_a_5xx_is_believed_once_the_insert_cannot_arrive() {
+    let (model, once, start) = (Model::new(0, 0.0), Once::default(), Instant::now());
+    let offerings = offerings(&model);
+    model.borrow_mut().is_short = true;
+    while !matches!(once.launch(&model, &offerings).await, Err(CloudError::SoldOut { .. })) {
+        assert!(start.elapsed() < 2 * ARRIVAL);
+    }
+    assert!(start.elapsed() >= ARRIVAL);
+    model.borrow_mut().is_short = false;
+    let vm = once.launch(&model, &offerings).await.unwrap();
+    assert_eq!(in_the_end(&model).await, [vm.address.zone]);
 }

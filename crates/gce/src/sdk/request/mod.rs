@@ -66,6 +66,7 @@ impl Order<'_> {
             .set_machine_type(format!("zones/{zone}/machineTypes/{}", shape.name))
             .set_disks(disks::attached(spec, zone, image, &labels))
             .set_network_interfaces(network::interfaces(spec, gke, shape))
+            .set_or_clear_can_ip_forward(network::can_ip_forward(spec, gke, shape))
             .set_tags(network::tags(spec, gke, &self.settings.cluster_name))
             .set_service_accounts([self.service_account()])
             .set_metadata(Metadata::new().set_items(items))
@@ -130,6 +131,8 @@ impl Order<'_> {
             (key::CLASS_HASH.into(), format!("{HASH_VERSION}/{}", class.hash)),
         ]);
         metadata.extend(self.reservation().map(|name| (key::RESERVATION.into(), name.into())));
+        let lender = class.project.gke.as_ref().and_then(|gke| gke.lender_for(shape));
+        metadata.extend(lender.map(|lender| (key::TEMPLATE.into(), format!("{}/{}", lender.name, lender.hash))));
         Ok(metadata)
     }
 
@@ -150,7 +153,7 @@ impl Order<'_> {
                 .set_on_host_maintenance(OnHostMaintenance::Terminate)
                 .set_or_clear_preemption_notice_duration(notice.map(|seconds| Duration::new().set_seconds(seconds)));
         }
-        let cannot_migrate = shape.gpu.is_some() || shape.is_metal() || spec.confidential_instance_type.is_some();
+        let cannot_migrate = !shape.migrates() || spec.confidential_instance_type.is_some();
         Scheduling::new()
             .set_provisioning_model(ProvisioningModel::Standard)
             .set_or_clear_on_host_maintenance(cannot_migrate.then_some(OnHostMaintenance::Terminate))

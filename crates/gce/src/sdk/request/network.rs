@@ -21,13 +21,28 @@ pub(super) fn interfaces(spec: &GceNodeClassSpec, gke: Option<&Gke>, shape: &Sha
         let size = format!("/{}", prefix_length(max_pods(shape, spec)));
         AliasIpRange::new().set_subnetwork_range_name(range).set_ip_cidr_range(size)
     });
+    let pools = gke.and_then(|gke| gke.lender_for(shape)).map(|lender| &lender.interface);
+    let ipv6 = pools
+        .iter()
+        .flat_map(|pools| &pools.ipv_6_access_configs)
+        .filter(|_| config.enable_private_nodes != Some(true));
     let first = (common.clone())
+        .set_or_clear_stack_type(pools.and_then(|pools| pools.stack_type.clone()))
+        .set_ipv_6_access_configs(ipv6.cloned())
         .set_or_clear_network(gke.map(|gke| &gke.network))
         .set_or_clear_subnetwork(config.subnetwork.as_ref().or(gke.map(|gke| &gke.subnetwork)))
         .set_alias_ip_ranges(pods);
     let others = (config.additional_network_interfaces.iter())
         .map(|other| common.clone().set_or_clear_network(other.network.as_ref()).set_subnetwork(&other.subnetwork));
     [first].into_iter().chain(others).collect()
+}
+
+/// Pods whose addresses are routed to the VM, and not aliases of it, can send nothing without it.
+pub(super) fn can_ip_forward(spec: &GceNodeClassSpec, gke: Option<&Gke>, shape: &Shape) -> Option<bool> {
+    match gke {
+        Some(gke) => gke.lender_for(shape)?.can_ip_forward,
+        None => spec.pod_range().is_none().then_some(true),
+    }
 }
 
 /// GKE's firewall rules let the control plane reach only the kubelets of VMs with the cluster's tag.

@@ -5,7 +5,7 @@ use tenon_model::labels::ON_DEMAND;
 use tenon_model::{InstanceType, Offering};
 
 use super::*;
-use crate::sdk::resolve::{Gke, Image, Project, Reservation};
+use crate::sdk::resolve::{Gke, Image, Lender, Project, Reservation};
 use crate::sdk::vm::Vm;
 use crate::{GceNodeClassSpec, Gpu};
 
@@ -39,6 +39,19 @@ pub(in crate::sdk) fn class(spec: Value) -> Resolved {
 pub(in crate::sdk) fn claim() -> NodeClaim {
     let spec = json!({"requirements": [], "nodeClassRef": {"group": "g", "kind": "k", "name": "default"}});
     from_value(json!({"metadata": {"name": "team.a-x7k2p"}, "spec": spec})).unwrap()
+}
+
+/// A dual-stack cluster with one pool, whose `kube-env` ends with `entry`.
+pub(in crate::sdk) fn gke(pool: &str, entry: &str) -> Gke {
+    let kube_env = format!("KUBELET_ARGS: --v=2\nSERVER_BINARY_TAR_URL: linux-amd64\n{entry}");
+    let properties = json!({
+        "canIpForward": true,
+        "networkInterfaces": [{"stackType": "IPV4_IPV6", "ipv6AccessConfigs": [{"type": "DIRECT_IPV6"}]}],
+        "metadata": {"items": [{"key": "kube-env", "value": kube_env}, {"key": "kubelet-config", "value": "a: b"}]},
+    });
+    let pool = from_value(json!({"name": pool, "version": "1.34.1-gke.1"})).unwrap();
+    let lender = Lender::new(&pool, from_value(properties).unwrap()).unwrap();
+    Gke { lenders: [("amd64".into(), Arc::new(lender))].into(), ..Gke::default() }
 }
 
 /// The request for a self-managed cluster, and what would be read back from it.
@@ -158,4 +171,23 @@ fn a_gke_node_takes_the_clusters_network() {
     assert_eq!(interfaces, json!([{"network": "net", "subnetwork": "sub", "aliasIpRanges": pods}]));
     assert_eq!(network::tags(&spec, Some(&gke), "shop").items, ["gke-shop-01234567-node"]);
     assert_eq!([1, 8, 9, 64, 65, 256, 512].map(network::prefix_length), [28, 28, 27, 25, 24, 23, 22]);
+}
+
+#[test]
+fn forwarding_and_ipv6_follow_the_pool_or_else_the_pod_range() {
+    let (spec, shape, gke) = (GceNodeClassSpec::default(), Shape::default(), gke("pool", ""));
+    let first = json!(network::interfaces(&spec, Some(&gke), &shape)[0]);
+    assert_eq!(first["stackType"], "IPV4_IPV6");
+    assert_eq!(first["ipv6AccessConfigs"], json!([{"type": "DIRECT_IPV6"}]));
+    assert_eq!(network::can_ip_forward(&spec, Some(&gke), &shape), Some(true));
+    let forwards = |spec| order(spec, "n2-standard-4", SPOT).0["canIpForward"].clone();
+    assert_eq!((forwards(json!({})), forwards(json!({"subnetRangeName": "pods"}))), (json!(true), Value::Null));
+}
+
+#[test]
+fn hpc_types_and_the_larger_z3_do_not_migrate() {
+    let migrates =
+        |(name, local_ssds): (&str, i64)| Shape { name: name.into(), local_ssds, ..Shape::default() }.migrates();
+    let types = [("z3-highmem-44-highlssd", 6), ("z3-highmem-88", 12), ("h3-standard-88", 0), ("h4d-standard-192", 0)];
+    assert_eq!(types.map(migrates), [true, false, false, false]);
 }

@@ -123,4 +123,10 @@ mod tests {
         assert_eq!(gke(json!({"ipAllocationPolicy": {"useRoutes": true}})), Gke::default());
         assert!(gke(json!({"nodeCreationConfig": {"nodeCreationMode": "VIA_CONTROL_PLANE"}})).creates_nodes);
     }
+
+    #[test]
+    fn nodes_have_their_pools_version() {
+        let gke = Gke { version: "1.35.0-gke.1".into(), ..crate::sdk::request::tests::gke("pool", "") };
+        assert_eq!([false, true].map(|arm| gke.node_version(arm)), ["1.34.1-gke.1"; 2]);
+    }
 }

@@ -51,14 +51,23 @@ impl Lookup {
             Some(channel) => self.version_in(channel, gke, own).await?,
             None => own,
         };
-        let search = Search { family, pin, exact: channel.is_some(), version };
-        let images = search.choose(&self.listing(&search).await?);
+        let is_latest = pin.is_none() && channel.is_none();
+        let search_for = |arm| {
+            let pools = Version::parse(gke.node_version(arm)).filter(|_| is_latest);
+            Search { family, pin, exact: channel.is_some(), version: pools.unwrap_or(version) }
+        };
+        let mut images = Vec::new();
+        for arm in [false, true] {
+            let search = search_for(arm);
+            images.extend(search.choose(&self.listing(&search).await?).into_iter().filter(|image| image.arm == arm));
+        }
         if images.is_empty() {
+            let search = search_for(false);
             let (project, pattern) = (search.project(), search.pattern());
             let wanted = pin.or(channel.map(|channel| channel.as_str())).unwrap_or("latest");
             return Err(unresolved(format!(
                 "the project {project} has no image {pattern} for `{wanted}` on GKE {}: choose another version, or an id",
-                gke.version
+                if is_latest { gke.node_version(false) } else { &gke.version }
             )));
         }
         Ok(images)

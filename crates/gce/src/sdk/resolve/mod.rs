@@ -10,7 +10,7 @@ mod lookup;
 mod pools;
 mod reservations;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tenon_model::Catalog;
@@ -19,6 +19,7 @@ pub(crate) use self::cluster::Facts;
 pub(crate) use self::findings::Findings;
 pub(crate) use self::link::last_part;
 pub(crate) use self::lookup::{Lookup, pages};
+pub(crate) use self::pools::Lender;
 pub(crate) use self::reservations::RESERVATIONS;
 use crate::bootstrap::Template;
 use crate::{GceNodeClassSpec, Platform, Settings, Shape};
@@ -51,7 +52,9 @@ pub(crate) struct Gke {
     /// The control plane creates Nodes, and kubelets may not.
     pub creates_nodes: bool,
     /// By architecture: amd64 or arm64.
-    pub templates: BTreeMap<String, Arc<Template>>,
+    pub lenders: BTreeMap<String, Arc<Lender>>,
+    /// The names of the pools that exist, but cannot lend at present.
+    pub unusable_pools: BTreeSet<String>,
     /// That of the pool whose template is borrowed. `None` for the project's default.
     pub service_account: Option<String>,
 }
@@ -105,7 +108,17 @@ impl Project {
 
 impl Gke {
     pub fn template_for(&self, shape: &Shape) -> Option<&Template> {
-        self.templates.get(arch(shape.arm)).map(|template| &**template)
+        self.lender_for(shape).map(|lender| &lender.template)
+    }
+
+    pub fn lender_for(&self, shape: &Shape) -> Option<&Lender> {
+        self.lenders.get(arch(shape.arm)).map(|lender| &**lender)
+    }
+
+    /// That of the borrowed kubelet, which may be behind the control plane's.
+    fn node_version(&self, arm: bool) -> &str {
+        let lender = self.lenders.get(arch(arm)).or(self.lenders.values().next());
+        lender.map_or(&self.version, |lender| &lender.version)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use google_cloud_compute_v1::model::{InstanceProperties, NetworkInterface};
 use google_cloud_container_v1::model::NodePool;
 use google_cloud_container_v1::model::node_pool::Status;
 use tenon_cloud::{Failure, Found};
@@ -9,39 +10,70 @@ use tenon_cloud::{Failure, Found};
 use super::link::parts;
 use super::lookup::ask;
 use super::{Gke, Lookup};
-use crate::bootstrap::Template;
+use crate::bootstrap::{self, Template};
 
 const ARCHITECTURES: usize = 2;
+
+/// A pool, and what its instance template gives.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Lender {
+    pub name: String,
+    /// Such as 1.34.1-gke.123.
+    pub version: String,
+    pub template: Template,
+    /// The template's.
+    pub hash: String,
+    pub can_ip_forward: Option<bool>,
+    /// The first.
+    pub interface: NetworkInterface,
+}
+
+impl Lender {
+    pub fn new(pool: &NodePool, properties: InstanceProperties) -> Result<Self, bootstrap::Error> {
+        let items = properties.metadata.unwrap_or_default().items;
+        let template = Template::new(items.into_iter().filter_map(|item| item.key.zip(item.value)).collect())?;
+        Ok(Self {
+            name: pool.name.clone(),
+            version: pool.version.clone(),
+            hash: template.hash(),
+            template,
+            can_ip_forward: properties.can_ip_forward,
+            interface: properties.network_interfaces.into_iter().next().unwrap_or_default(),
+        })
+    }
+}
 
 impl Lookup {
     /// Takes the template of the best pool of each architecture.
     pub(super) async fn with_templates(&self, mut gke: Gke, pools: &[NodePool]) -> Found<Gke> {
         let named = self.settings.template_pool.as_deref();
         let mut fault = None;
+        gke.unusable_pools = pools.iter().filter(|pool| !can_lend(pool)).map(|pool| pool.name.clone()).collect();
         for pool in ranked(pools, named)? {
-            match self.template(pool).await {
-                Ok(template) => {
-                    if gke.templates.is_empty() {
+            match self.lender(pool).await {
+                Ok(lender) => {
+                    if gke.lenders.is_empty() {
                         let account = pool.config.as_ref().map(|config| config.service_account.clone());
                         gke.service_account = account.filter(|account| !matches!(&**account, "" | "default"));
                     }
-                    gke.templates.entry(template.arch().into()).or_insert_with(|| Arc::new(template));
+                    gke.lenders.entry(lender.template.arch().into()).or_insert_with(|| Arc::new(lender));
                 }
                 Err(failure) if failure.is_transient() || named == Some(&pool.name) => return Err(failure),
                 Err(failure) => {
                     tracing::warn!(pool = pool.name, %failure, "a node pool's template cannot be borrowed");
+                    gke.unusable_pools.insert(pool.name.clone());
                     fault.get_or_insert(failure);
                 }
             }
-            if gke.templates.len() == ARCHITECTURES {
+            if gke.lenders.len() == ARCHITECTURES {
                 break;
             }
         }
-        fault.filter(|_| gke.templates.is_empty()).map_or(Ok(gke), Err)
+        fault.filter(|_| gke.lenders.is_empty()).map_or(Ok(gke), Err)
     }
 
     /// By way of the pool's group: a search of templates would find stale ones too.
-    async fn template(&self, pool: &NodePool) -> Found<Template> {
+    async fn lender(&self, pool: &NodePool) -> Found<Lender> {
         let unusable = |why: &str| no_template(format!("the node pool {} {why}", pool.name));
         let url = pool.instance_group_urls.first().map_or("", String::as_str);
         let ["projects", project, "zones", zone, _, name] = parts(url)[..] else {
@@ -62,19 +94,19 @@ impl Lookup {
             }
             _ => return Err(unusable("has no instance template")),
         };
-        let items = template.properties.and_then(|properties| properties.metadata).unwrap_or_default().items;
-        let metadata = items.into_iter().filter_map(|item| item.key.zip(item.value)).collect();
-        Template::new(metadata).map_err(|error| unusable(&format!("has a template that cannot be used: {error}")))
+        Lender::new(pool, template.properties.unwrap_or_default())
+            .map_err(|error| unusable(&format!("has a template that cannot be used: {error}")))
     }
 }
 
 /// Those that could lend a template, best first. There is at least one.
+///
+/// Nothing that passes, such as a resize, counts in the order: a change of pool can drift every node.
 fn ranked<'a>(pools: &'a [NodePool], named: Option<&str>) -> Found<Vec<&'a NodePool>> {
     let mut usable: Vec<_> = pools.iter().filter(|pool| can_lend(pool)).collect();
     usable.sort_by_key(|pool| {
         let has_gpus = pool.config.as_ref().is_some_and(|config| !config.accelerators.is_empty());
-        let is_changing = pool.status == Status::Reconciling;
-        (named != Some(&pool.name), has_gpus, is_changing, pool.name != "default-pool", pool.name.clone())
+        (named != Some(&pool.name), has_gpus, pool.name != "default-pool", pool.name.clone())
     });
     let kind = "running Linux node pool without GKE Sandbox";
     match (usable.first(), named) {
@@ -117,7 +149,7 @@ mod tests {
         ]))
         .unwrap();
         let names = |named| ranked(&pools, named).map(|all| all.iter().map(|pool| &*pool.name).collect::<Vec<_>>());
-        assert_eq!(names(None).unwrap(), ["default-pool", "b", "a-upgrading", "a-gpu"]);
+        assert_eq!(names(None).unwrap(), ["default-pool", "a-upgrading", "b", "a-gpu"]);
         assert_eq!(names(Some("a-gpu")).unwrap()[0], "a-gpu");
         assert!(names(Some("a-stopping")).unwrap_err().to_string().contains("named a-stopping"));
         assert!(ranked(&pools[1..4], None).is_err());
