@@ -157,11 +157,6 @@ impl Project {
         }
     }
 
-    /// Makes every VM older.
-    pub fn age(&mut self, by: Duration) {
-        self.vms.iter_mut().for_each(|vm| vm.created -= by);
-    }
-
     /// As karpenter-provider-gcp would have launched it for a claim of this cluster, with the class `default`.
     pub fn add_upstream_vm(&mut self, claim: &str, pool: &str) -> Vm {
         self.add_old_vm(&format!("karpenter-{claim}"), upstream_labels(CLUSTER, REGION, pool))

@@ -1,33 +1,41 @@
 //! Capacity that is short, reserved, or taken back.
 
+use std::mem;
+use std::time::Duration;
+
 use anyhow::Result;
+use tenon_e2e::eventually;
 use tenon_e2e::gce::{Joining, ZONES};
 use tenon_e2e::manifests::{GceClass, Workload};
 
 use super::{finish, pool, start, vm_of};
-use crate::INSTANCE_TYPE;
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 #[tokio::test]
 async fn a_shortage_falls_to_the_next_zone_or_capacity_type_and_a_reservation_comes_first() -> Result<()> {
     let (cluster, gce, daemon) = start(Joining::Gke).await?;
-    gce.project().limit_stock(1, |kind, _, _| kind == "e2-standard-2");
+    // Whichever zone is tried first has sold out. The others are stocked before its operation says so.
+    let usual_time = mem::replace(&mut gce.project().operation_time, Duration::MAX);
+    gce.project().limit_stock(0, |kind, _, _| kind == "e2-standard-2");
     cluster.apply(pool("zonal")).await?;
-    let web = Workload::deployment("web", 3).in_pool("zonal").one_a_node();
-    cluster.apply(web.selecting(INSTANCE_TYPE, "e2-standard-2")).await?;
-    let view = cluster.until_running(&[("web", 3)]).await?;
-    for zone in ZONES {
-        assert_eq!(view.nodes.filter(|node| node.label(ZONE) == Some(zone)).len(), 1, "the last VM of {zone}");
-    }
-    assert!(gce.project().failures().contains(&"ZONE_RESOURCE_POOL_EXHAUSTED"));
+    cluster.apply(Workload::deployment("web", 1).in_pool("zonal")).await?;
+    let doomed = eventually("a VM is asked for", async || Ok(gce.project().vms.first().cloned())).await?;
+    gce.project().limit_stock(1, |kind, zone, _| kind == "e2-standard-2" && zone != doomed.zone);
+    gce.project().operation_time = usual_time;
+    let view = cluster.until_running(&[("web", 1)]).await?;
+    let (node, claim) = (view.node_of("web")?, view.claim_of(view.node_of("web")?)?);
+    let vm = vm_of(&gce, node)?;
+    assert_ne!(vm.zone, doomed.zone);
+    assert_eq!((vm.machine_type, claim.label(ZONE)), (doomed.machine_type, Some(&*vm.zone)));
+    assert_eq!((view.claims.created(), gce.project().failures()), (1, vec!["ZONE_RESOURCE_POOL_EXHAUSTED"]));
 
     gce.project().reserve("paid-for", ZONES[1], "n2-standard-4", 1);
     gce.project().limit_quota(4, true);
     cluster.apply(GceClass::new("reserving").annotated("tenon.sh/reservations", "paid-for")).await?;
     cluster.apply(pool("any").class("reserving").buying(&["reserved", "spot", "on-demand"])).await?;
     cluster.apply(Workload::deployment("batch", 3).cpu("3").in_pool("any").one_a_node()).await?;
-    let view = cluster.until_running(&[("web", 3), ("batch", 3)]).await?;
+    let view = cluster.until_running(&[("web", 1), ("batch", 3)]).await?;
     let mut bought = Vec::new();
     for node in view.nodes.filter(|node| node.pool() == "any") {
         let vm = vm_of(&gce, node)?;
@@ -37,7 +45,7 @@ async fn a_shortage_falls_to_the_next_zone_or_capacity_type_and_a_reservation_co
     bought.sort_unstable();
     assert_eq!(bought, [("on-demand", false, false), ("reserved", false, true), ("spot", true, false)]);
     assert!(gce.project().failures().contains(&"QUOTA_EXCEEDED"));
-    assert_eq!(gce.project().vms.len(), 6);
+    assert_eq!(gce.project().vms.len(), 4);
     finish(cluster, gce, daemon)
 }
 
