@@ -16,7 +16,7 @@ pub(crate) struct Failure {
     /// Calls spell them in camel case and operations in upper case.
     pub reasons: Vec<String>,
     pub message: String,
-    /// The metric of the quota that was exceeded.
+    /// The metric of the quota that was exceeded, as in `PREEMPTIBLE_CPUS`.
     pub quota: Option<String>,
 }
 
@@ -80,6 +80,7 @@ impl Failure {
 
     fn new(status: u16, reasons: Vec<String>, message: &str, quota: Option<String>) -> Self {
         let quoted = || Some(message.split_once("Quota '")?.1.split_once('\'')?.0.to_owned());
+        let quota = quota.map(|metric| metric.trim_start_matches("compute.googleapis.com/").to_ascii_uppercase());
         Self { status, reasons, quota: quota.or_else(quoted), message: without_metadata(message) }
     }
 
