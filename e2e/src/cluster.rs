@@ -65,7 +65,12 @@ impl Cluster {
 
     /// Waits for a condition, and returns the view that met it.
     pub async fn until(&self, what: &str, condition: impl FnMut(&View) -> bool) -> Result<View> {
-        let met = self.first_within(DEADLINE, condition).await?;
+        self.within(DEADLINE, what, condition).await
+    }
+
+    /// The same, for what is meant to take long.
+    pub async fn within(&self, span: Duration, what: &str, condition: impl FnMut(&View) -> bool) -> Result<View> {
+        let met = self.first_within(span, condition).await?;
         met.with_context(|| format!("timed out waiting until {what}"))
     }
 

@@ -43,6 +43,8 @@ async fn spoiled_calls_failed_operations_and_kills_lose_no_vm_and_double_none() 
         daemon.kill()?;
         daemon = gce.tenon().start(&cluster).await?;
     }
+    // An insert that got no answer holds its claim to one zone for a minute, and a claim may meet several.
+    cluster.within(DEADLINE * 3, "every pod runs", |view| view.running("web").len() == launches).await?;
     let view = cluster.until_running(&[("web", launches)]).await?;
 
     let vms = gce.project().vms.clone();

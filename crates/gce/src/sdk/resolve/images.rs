@@ -23,7 +23,9 @@ const LISTING_TRUSTED: Duration = Duration::from_mins(5);
 
 /// Recent searches, by pattern. All classes share them.
 #[derive(Default)]
-pub(super) struct Listings(Mutex<BTreeMap<String, (Instant, Arc<[Listed]>)>>);
+pub(super) struct Listings(Mutex<BTreeMap<String, Listing>>);
+
+type Listing = (Instant, Arc<[Listed]>);
 
 impl Lookup {
     /// In the order of their terms, each of which must select something.
