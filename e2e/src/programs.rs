@@ -7,16 +7,24 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const KUBERNETES: &str = "1.34.3";
-const ETCD: &str = "3.4.16";
+const CONTROL_PLANE: &[&str] = &["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"];
 
-/// etcd or a Kubernetes program: the one on PATH, or else the pinned one, which is installed if need be.
+/// The conda-forge packages that are installed together to get a program.
+fn packages(program: &str) -> &'static [&'static str] {
+    match program {
+        "helm" => &["kubernetes-helm=4.2.0"],
+        "prometheus" => &["prometheus=2.34.0"],
+        _ => CONTROL_PLANE,
+    }
+}
+
+/// etcd, Helm, Prometheus or a Kubernetes program: the one on PATH, or else the pinned one, installed if need be.
 pub fn find(name: &str) -> Result<PathBuf> {
     if let Some(program) = on_path(name) {
         return Ok(std::path::absolute(program)?);
     }
     let folder = work_folder()?;
-    let prefix = folder.join(format!("kubernetes-{KUBERNETES}-etcd-{ETCD}"));
+    let prefix = folder.join(packages(name).join("-").replace('=', "-"));
     let installed = prefix.join("installed");
     // Tests start side by side: one installs and the others wait.
     let lock = File::create(folder.join("install.lock"))?;
@@ -29,22 +37,22 @@ pub fn find(name: &str) -> Result<PathBuf> {
 }
 
 fn install(wanted: &str, prefix: &Path) -> Result<()> {
+    let list = packages(wanted).join(", ");
     let Some(micromamba) = on_path("micromamba") else {
         bail!(
             "{wanted} is not on PATH, and neither is micromamba, which could install it. Do one of these:\n  \
              - install micromamba (https://mamba.readthedocs.io) and run this again\n  \
-             - put etcd, kube-apiserver, kube-scheduler, kube-controller-manager and kubectl {KUBERNETES} on PATH"
+             - put the programs of {list} on PATH"
         );
     };
-    eprintln!("Installing Kubernetes {KUBERNETES} and etcd {ETCD} in {}", prefix.display());
+    eprintln!("Installing {list} in {}", prefix.display());
     if prefix.exists() {
         fs::remove_dir_all(prefix).context("could not remove an unfinished installation")?;
     }
     let output = Command::new(micromamba)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)
-        .args([format!("kubernetes-server={KUBERNETES}"), format!("kubernetes-client={KUBERNETES}")])
-        .arg(format!("etcd={ETCD}"))
+        .args(packages(wanted))
         .output()?;
     ensure!(
         output.status.success(),
