@@ -49,6 +49,12 @@ impl Tenon {
         self
     }
 
+    /// As another pod. Otherwise each start is a restart of one container.
+    pub fn replica(mut self, name: &str) -> Self {
+        self.environment.push(("POD_UID", name.into()));
+        self
+    }
+
     /// Returns once it says that it is ready. Every daemon of a cluster writes to the same log.
     pub async fn start(&self, cluster: &Cluster) -> Result<Daemon> {
         let folder = cluster.plane.folder();
@@ -57,6 +63,7 @@ impl Tenon {
         command
             .args(["run", "--bind-address=127.0.0.1"])
             .args(&self.arguments)
+            .env("POD_UID", "first")
             .envs(self.environment.clone())
             .env("KUBECONFIG", folder.join(kubeconfig_name(DAEMON)))
             .env("METRICS_PORT", metrics.number.to_string())
@@ -106,6 +113,15 @@ impl Daemon {
         self.log.clone()
     }
 
+    pub fn freeze(&mut self) -> Result<()> {
+        self.process.signal("STOP")
+    }
+
+    /// Thaws a frozen daemon, and waits for it to end by itself.
+    pub async fn thaw_to_its_end(self) -> Result<ExitStatus> {
+        self.process.end_after("CONT").await
+    }
+
     /// Sends SIGKILL and waits. Fails if it had ended by itself.
     pub fn kill(mut self) -> Result<()> {
         self.process.check_running()
@@ -113,6 +129,6 @@ impl Daemon {
 
     /// Sends SIGTERM and waits.
     pub async fn terminate(self) -> Result<ExitStatus> {
-        self.process.terminate().await
+        self.process.end_after("TERM").await
     }
 }

@@ -41,11 +41,16 @@ impl Process {
         Ok(())
     }
 
-    /// Sends SIGTERM and waits.
-    pub async fn terminate(mut self) -> Result<ExitStatus> {
+    pub fn signal(&mut self, name: &str) -> Result<()> {
         self.check_running()?;
-        ensure!(shell(&format!("kill -TERM {}", self.child.id())).status()?.success(), "could not send SIGTERM");
-        eventually("the process obeys SIGTERM", async || Ok(self.child.try_wait()?)).await
+        ensure!(shell(&format!("kill -{name} {}", self.child.id())).status()?.success(), "could not send SIG{name}");
+        Ok(())
+    }
+
+    /// Sends the signal and waits.
+    pub async fn end_after(mut self, signal: &str) -> Result<ExitStatus> {
+        self.signal(signal)?;
+        eventually(&format!("the process ends after SIG{signal}"), async || Ok(self.child.try_wait()?)).await
     }
 }
 

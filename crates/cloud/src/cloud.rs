@@ -15,7 +15,8 @@ use tower::ServiceExt;
 use crate::sold_out::Pauses;
 use crate::stack::{Stack, Stacks};
 use crate::{
-    CloudError, Identity, Machine, Method, NodeClasses, Notices, OfferingId, Pause, Provider, RepairPolicy, Review,
+    CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, OfferingId, Pause, Provider, RepairPolicy,
+    Review,
 };
 
 /// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
@@ -24,6 +25,7 @@ pub struct Cloud(Arc<Shared>);
 
 struct Shared {
     provider: Arc<dyn Provider>,
+    mandate: Mandate,
     launch: Stack<(Arc<NodeClaim>, Arc<[Choice]>), Machine>,
     find: Stack<Arc<NodeClaim>, Option<Machine>>,
     delete: Stack<Text, ()>,
@@ -40,9 +42,14 @@ pub enum Deletion {
 
 impl Cloud {
     /// `seed` decides the jitter of retries.
-    pub fn new(provider: Arc<dyn Provider>, registry: &Registry, seed: u64) -> prometheus::Result<Self> {
+    pub fn new(
+        provider: Arc<dyn Provider>,
+        mandate: Mandate,
+        registry: &Registry,
+        seed: u64,
+    ) -> prometheus::Result<Self> {
         provider.register_metrics(registry)?;
-        let stacks = Stacks::new(provider.clone(), registry, seed)?;
+        let stacks = Stacks::new(provider.clone(), mandate.clone(), registry, seed)?;
         Ok(Self(Arc::new(Shared {
             launch: stacks.around(Method::Launch, |provider, (claim, choices): (Arc<NodeClaim>, Arc<[Choice]>)| {
                 async move { provider.launch(&claim, &choices).await }.boxed()
@@ -54,9 +61,14 @@ impl Cloud {
                 .around(Method::Delete, |provider, id: Text| async move { provider.delete(&id).await }.boxed()),
             list: stacks.around(Method::List, |provider, ()| async move { provider.list().await }.boxed()),
             provider,
+            mandate,
             pauses: Mutex::default(),
             sold_out: watch::Sender::default(),
         })))
+    }
+
+    pub fn mandate(&self) -> &Mandate {
+        &self.0.mandate
     }
 
     pub fn identity(&self) -> Identity {
@@ -84,7 +96,7 @@ impl Cloud {
 
     /// Keeps [`Self::classes`] and [`Self::sold_out`] current, until it is dropped.
     pub async fn run(&self) {
-        tokio::join!(self.0.provider.run(), self.end_pauses());
+        tokio::join!(self.0.provider.run(&self.0.mandate), self.end_pauses());
     }
 
     /// Buys the best of `choices` that is not sold out, unless the claim has a machine already.
@@ -120,7 +132,7 @@ impl Cloud {
 
     /// Passes on what the cloud announces, until it is dropped.
     pub async fn announce(&self, notices: Notices) {
-        self.0.provider.announce(notices).await;
+        self.0.mandate.guard(self.0.provider.announce(notices)).await;
     }
 
     /// One attempt, as reviews are made again and again.

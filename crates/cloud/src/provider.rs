@@ -12,7 +12,7 @@ use tenon_api::NodeClaim;
 use tenon_model::{Catalog, Choice, Labels, Resources, Text};
 use tokio::sync::watch;
 
-use crate::{CloudError, Notices, Review};
+use crate::{CloudError, Mandate, Notices, Review};
 
 /// A provider makes one attempt at each call. [`Cloud`](crate::Cloud) adds deadlines, retries and pacing, so any call
 /// may be dropped midway and made again.
@@ -25,8 +25,9 @@ pub trait Provider: Send + Sync {
     /// `None` until every class has been seen once.
     fn classes(&self) -> watch::Receiver<Option<Arc<NodeClasses>>>;
 
-    /// Keeps [`Self::classes`] current and does the provider's other background work, until it is dropped.
-    async fn run(&self);
+    /// Keeps [`Self::classes`] current and does the provider's other background work, until it is dropped. It
+    /// changes nothing, in the cluster or the cloud, unless the mandate holds.
+    async fn run(&self, mandate: &Mandate);
 
     /// Buys one of `choices`, which are never empty and come best first.
     ///

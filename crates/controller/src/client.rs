@@ -1,36 +1,43 @@
-//! The Kubernetes client: rate-limited, counted, and without retries of its own.
+//! The Kubernetes client: rate-limited, counted, and unable to write without a mandate.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use kube::Client;
 use kube::client::Body;
-use kube::{Client, Config};
+use tenon_cloud::{Mandate, lock};
 use tokio::time::Instant;
 
+use crate::leadership::LEASE_API;
 use crate::metrics::Metrics;
 use crate::pace::Bucket;
 
-/// Every caller retries with its own backoff. The library's retry would hold an eviction that a PodDisruptionBudget
-/// refuses for minutes, and would hide from a create that its outcome is unknown.
-pub fn limited_client(mut config: Config, qps: u32, burst: u32, metrics: &Metrics) -> kube::Result<Client> {
-    config.default_retry = false;
-    let namespace = config.default_namespace.clone();
-    let inner = Client::try_from(config)?;
+/// `inner` must not retry. That would hold an eviction that a PodDisruptionBudget refuses for minutes, and would hide
+/// from a create that its outcome is unknown.
+pub fn governed_client(inner: Client, qps: u32, burst: u32, mandate: Mandate, metrics: &Metrics) -> Client {
+    let namespace = inner.default_namespace().to_owned();
     let bucket = Arc::new(Mutex::new(Bucket::new(qps, burst, Instant::now())));
     let requests = metrics.api_requests.clone();
     let service = tower::service_fn(move |request: http::Request<Body>| {
-        let wait = bucket.lock().unwrap_or_else(PoisonError::into_inner).reserve(Instant::now());
-        let (inner, requests) = (inner.clone(), requests.clone());
+        // The mandate rests on the Lease, whose renewal must not queue behind a burst.
+        let is_for_lease = request.uri().path().starts_with(LEASE_API);
+        let wait = (!is_for_lease).then(|| lock(&bucket).reserve(Instant::now())).filter(|wait| !wait.is_zero());
+        let (inner, requests, mandate) = (inner.clone(), requests.clone(), mandate.clone());
         async move {
-            if !wait.is_zero() {
+            if let Some(wait) = wait {
                 tokio::time::sleep(wait).await;
             }
             let method = request.method().clone();
-            let reply = inner.send(request).await;
+            let reply = if method.is_safe() || is_for_lease {
+                inner.send(request).await
+            } else {
+                let refusal = || kube::Error::Service("this process does not lead, so it writes nothing".into());
+                mandate.guard(inner.send(request)).await.ok_or_else(refusal)?
+            };
             let status = reply.as_ref().map(http::Response::status).ok();
             let code = status.as_ref().map_or("<error>", http::StatusCode::as_str);
             requests.with_label_values(&[code, method.as_str()]).inc();
             reply
         }
     });
-    Ok(Client::new(service, namespace))
+    Client::new(service, namespace)
 }

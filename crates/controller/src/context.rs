@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::events::Events;
+use crate::leadership::Role;
 use crate::metrics::Metrics;
 use crate::objects::{label, uid};
 use crate::provision::BatchWindow;
@@ -33,7 +34,8 @@ pub struct Settings {
     pub node_repair: bool,
     /// The catalog is a sample, so its prices are approximate.
     pub sample: bool,
-    /// Where to publish. `None` is the client's own namespace.
+    pub role: Role,
+    /// That of the Lease and of what is published. `None` is the client's own namespace.
     pub namespace: Option<String>,
     pub batch: BatchWindow,
     pub launch_timeout: Duration,
@@ -56,6 +58,10 @@ pub(crate) struct Context {
 impl Context {
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.settings.namespace.as_deref().unwrap_or(self.api.0.default_namespace())
     }
 
     pub fn mark_synced(&self, kind: &str) {

@@ -1,40 +1,34 @@
-//! Starting and stopping the loops.
+//! Starting the watches, waiting for the lead, and stopping.
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
+use futures::future::{self, BoxFuture, Either, OptionFuture};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
 use tenon_cloud::{Cloud, DisruptionMode};
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
 use crate::clock::Clock;
-use crate::collect::Collector;
 use crate::context::{Context, Settings};
-use crate::disrupt::{self, Carrier, Search};
 use crate::events::Events;
 use crate::index::{self, Index};
-use crate::interrupt::listen;
-use crate::lifecycle::{Key, Lifecycle};
+use crate::lead::lead;
+use crate::leadership::{Candidate, Deposed, Role};
+use crate::lifecycle::Key;
 use crate::metrics::Metrics;
 use crate::observe::{offer_changed, template_changed};
-use crate::provision::{Deployment, Provisioner, ReplicaSet};
-use crate::published::Publisher;
-use crate::queue::{Worker, joined, repeat, serve};
-use crate::repair::Repair;
+use crate::provision::{Deployment, ReplicaSet};
+use crate::queue::{joined, repeat};
 use crate::requests::Requests;
-use crate::review::Reviewer;
+use crate::shadow::Shadow;
 use crate::state::{Alarms, State};
-use crate::status::Status;
-use crate::steer::{Steered, Steering, let_go};
-use crate::upkeep::Upkeep;
+use crate::steer::Steered;
 use crate::watch::{Watched, follow};
 
-/// Within the 30 seconds that a pod is given by default.
-const SHUTDOWN: Duration = Duration::from_secs(20);
+const LEASE: &str = "Lease";
 
 /// Everything that the loops take from outside.
 pub struct Parts {
@@ -67,7 +61,8 @@ impl Controller {
             Mutex::new(State::new(index, alarms.clone(), clock.clone(), Steered::new(metrics.steered_pods.clone())));
         let api = Requests(client);
         let (events, writer) = Events::new(api.clone(), clock.clone());
-        let unsynced = watch::Sender::new(vec![cloud.identity().class_kind]);
+        let lease = matches!(settings.role, Role::Candidate(_)).then_some(LEASE);
+        let unsynced = watch::Sender::new(lease.into_iter().chain([cloud.identity().class_kind]).collect());
         let context = Arc::new(Context { api, cloud, clock, events, metrics, settings, alarms, unsynced, state });
 
         let background = vec![writer.boxed(), follow_cloud(context.clone()).boxed()];
@@ -110,49 +105,53 @@ impl Controller {
         }
     }
 
-    /// Runs until `stop`, and then undoes its holds, nominations and moves.
-    pub async fn run(self, stop: impl Future<Output = ()>) {
-        let mut unsynced = self.unsynced();
+    /// Runs until `stop`, and then undoes its holds, nominations and moves. A leader that is deposed should exit.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Deposed> {
         let Self { context, mut random, woken, background } = self;
+        context.state().standing_by = true;
         let mut background: JoinSet<()> = background.into_iter().collect();
-        let mut loops = JoinSet::new();
-        let act = async {
+        let candidate = stand(&context, &mut random, &mut background);
+        // No task ends but by a panic.
+        let stop = async {
+            tokio::select! {
+                () = stop => tracing::info!("stopping"),
+                Some(ended) = background.join_next() => joined(ended),
+            }
+        };
+        let (mut stop, mut unsynced) = (pin!(stop), context.unsynced.subscribe());
+        let wait_for_turn = async {
             unsynced.wait_for(Vec::is_empty).await.ok();
-            let publisher = Publisher::resume(context.clone()).await;
             context.metrics.synced.set(1);
             tracing::info!("synced");
-            let (shared, search) = (context.clone(), Search::new(context.clone(), random.fork()));
-            loops.spawn(serve(woken, move |key| Lifecycle::new(shared.clone(), key.clone())));
-            loops.spawn(keep(&context, Provisioner::new(context.clone(), random), "provisioning", |on| &on.provision));
-            loops.spawn(keep(&context, Steering::new(context.clone()), "steering", |on| &on.steer));
-            loops.spawn(keep(&context, search, "disruption", |on| &on.disruption));
-            loops.spawn(keep(&context, Carrier::new(context.clone()), "moves", |on| &on.moves));
-            loops.spawn(keep(&context, Status(context.clone()), "status", |on| &on.status));
-            loops.spawn(keep(&context, Reviewer(context.clone()), "review", |on| &on.review));
-            loops.spawn(keep(&context, Upkeep(context.clone()), "upkeep", |on| &on.upkeep));
-            if context.settings.node_repair {
-                loops.spawn(keep(&context, Repair(context.clone()), "repair", |on| &on.repair));
+            if matches!(context.settings.role, Role::Shadow) {
+                repeat(Shadow::new(context.clone()), "shadow", &Notify::new()).await;
             }
-            let shared = context.clone();
-            loops.spawn(async move { listen(&shared).await });
-            let collector = Collector(context.clone());
-            loops.spawn(async { repeat(collector, "garbage collection", &Notify::new()).await });
-            loops.spawn(async { repeat(publisher, "publishing", &Notify::new()).await });
-            loops.join_next().await
+            OptionFuture::from(candidate.as_deref().map(Candidate::campaign)).await
         };
-        // No task ends but by a panic.
-        tokio::select! {
-            () = stop => {}
-            Some(ended) = act => joined(ended),
-            Some(ended) = background.join_next() => joined(ended),
-        }
-        tracing::info!("stopping");
-        let acted = !loops.is_empty();
-        loops.shutdown().await;
-        let undo = async { tokio::join!(let_go(&context), disrupt::let_go(&context)) };
-        if acted && tokio::time::timeout(SHUTDOWN, undo).await.is_err() {
-            tracing::error!("ran out of time to undo holds, nominations and moves; the next start will do it");
-        }
+        let term = tokio::select! {
+            () = &mut stop => return Ok(()),
+            term = wait_for_turn => term,
+        };
+        let Some((candidate, term)) = candidate.zip(term) else {
+            lead(&context, random, woken, stop).await;
+            return Ok(());
+        };
+        context.metrics.leading.with_label_values(&[&candidate.leases.name]).set(1);
+        // The Lease is renewed until all is undone, and undoing needs a mandate.
+        let (deposed, gave_way) = oneshot::channel();
+        let hold = async {
+            let why = candidate.hold(term).await;
+            deposed.send(()).ok();
+            why
+        };
+        let stop = future::select(stop, gave_way).map(drop);
+        let outcome = match future::select(pin!(hold), pin!(lead(&context, random, woken, stop))).await {
+            Either::Left((why @ Deposed::Rival { .. }, leading)) => leading.map(|()| Err(why)).await,
+            Either::Left((why, _)) => return Err(why),
+            Either::Right(_) => Ok(()),
+        };
+        candidate.resign().await;
+        outcome
     }
 
     fn watch<K: Watched>(&mut self, kind: &'static str) {
@@ -162,14 +161,15 @@ impl Controller {
     }
 }
 
-fn keep<W: Worker>(
-    context: &Context,
-    worker: W,
-    name: &'static str,
-    alarm: fn(&Alarms) -> &Notify,
-) -> impl Future<Output = ()> + use<W> {
-    let alarms = context.alarms.clone();
-    async move { repeat(worker, name, alarm(&alarms)).await }
+/// Enters the election, if there is one.
+fn stand(context: &Arc<Context>, random: &mut fastrand::Rng, background: &mut JoinSet<()>) -> Option<Arc<Candidate>> {
+    let Role::Candidate(election) = &context.settings.role else { return None };
+    let (api, clock, mandate) = (context.api.clone(), context.clock.clone(), context.cloud.mandate().clone());
+    let candidate = Arc::new(Candidate::new(election, context.namespace(), api, clock, mandate, random));
+    context.metrics.leading.with_label_values(&[&election.lease]).set(0);
+    let (context, watching) = (context.clone(), candidate.clone());
+    background.spawn(async move { watching.leases.follow(|| context.mark_synced(LEASE)).await });
+    Some(candidate)
 }
 
 /// Feeds the index with the cloud's node classes and stock-outs.

@@ -21,6 +21,8 @@ mod evict;
 mod fixtures;
 pub mod index;
 mod interrupt;
+mod lead;
+pub mod leadership;
 mod lifecycle;
 mod metrics;
 mod objects;
@@ -34,6 +36,7 @@ mod requests;
 mod review;
 #[cfg(test)]
 mod script;
+mod shadow;
 mod state;
 mod status;
 mod steer;
@@ -41,7 +44,7 @@ mod type_metrics;
 mod upkeep;
 mod watch;
 
-pub use client::limited_client;
+pub use client::governed_client;
 pub use clock::Clock;
 pub use context::Settings;
 pub use controller::{Controller, Parts};

@@ -11,6 +11,9 @@ use crate::type_metrics::TypeMetrics;
 pub struct Metrics {
     pub(crate) api_requests: IntCounterVec,
     pub(crate) synced: IntGauge,
+    pub(crate) leading: IntGaugeVec,
+    pub(crate) shadow_hourly_cost: GaugeVec,
+    pub(crate) shadow_drifted_nodes: IntGauge,
     pub(crate) node_count: IntGauge,
     pub(crate) plan_seconds: HistogramVec,
     pub(crate) unschedulable_pods: IntGaugeVec,
@@ -61,6 +64,13 @@ impl Metrics {
         Ok(Self {
             api_requests: counter("client_go_request_total", "Requests to the API server.", &["code", "method"])?,
             synced: single("karpenter_cluster_state_synced", "1 once every kind has been listed.")?,
+            leading: count("leader_election_master_status", "1 on the leader, and 0 on a standby.", &["name"])?,
+            shadow_hourly_cost: gauge(
+                "tenon_shadow_hourly_cost",
+                "What a pool's nodes cost now, and what they would after Tenon's moves.",
+                &["nodepool", "fleet"],
+            )?,
+            shadow_drifted_nodes: single("tenon_shadow_drifted_nodes", "Nodes that only Tenon would call drifted.")?,
             node_count: single("karpenter_cluster_state_node_count", "Nodes in the cluster.")?,
             plan_seconds: seconds(
                 "karpenter_scheduler_scheduling_duration_seconds",

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::{Value, json};
-use tenon_api::{Taint, keys, slim};
+use tenon_api::{NodeClaim, Taint, keys, slim};
 use tenon_model::Effect;
 
 /// Whether a label or annotation is `true`.
@@ -28,6 +29,11 @@ pub(crate) fn is_deleted(object: &impl ResourceExt) -> bool {
 /// Whether it bears the finalizer that makes its deletion wait for Tenon.
 pub(crate) fn is_guarded(object: &impl ResourceExt) -> bool {
     object.finalizers().iter().any(|finalizer| finalizer == keys::FINALIZER)
+}
+
+/// When the claim was created, unless Tenon planned it.
+pub(crate) fn made_by_another(claim: &NodeClaim) -> Option<Timestamp> {
+    claim.creation_timestamp().filter(|_| !claim.annotations().contains_key(keys::CHOICE)).map(|time| time.0)
 }
 
 /// The taint that says that a node is about to go, and the one that says that it is to go later.

@@ -8,7 +8,7 @@ use kube::client::Body;
 use prometheus::Registry;
 use serde_json::{Value, json};
 use tenon_api::NodeClaim;
-use tenon_cloud::{Cloud, CloudError, Identity, Machine, Method, NodeClasses, Pace, Provider};
+use tenon_cloud::{Cloud, CloudError, Identity, Machine, Mandate, Method, NodeClasses, Pace, Provider};
 use tenon_model::Choice;
 use tokio::sync::watch;
 
@@ -50,6 +50,7 @@ impl Script {
             spot_to_spot: false,
             node_repair: false,
             sample: false,
+            role: Default::default(),
             namespace: None,
             batch: Default::default(),
             launch_timeout: Duration::MAX,
@@ -57,7 +58,7 @@ impl Script {
         };
         let controller = Controller::new(Parts {
             client: kube::Client::new(server, "default"),
-            cloud: Cloud::new(Arc::new(EmptyCloud), &registry, 0).unwrap(),
+            cloud: Cloud::new(Arc::new(EmptyCloud), Mandate::standing(), &registry, 0).unwrap(),
             clock: Clock::new(|| NOW),
             random: fastrand::Rng::with_seed(0),
             metrics: Metrics::new(&registry).unwrap(),
@@ -89,7 +90,7 @@ impl Provider for EmptyCloud {
         watch::channel(None).1
     }
 
-    async fn run(&self) {}
+    async fn run(&self, _: &Mandate) {}
 
     async fn launch(&self, _: &NodeClaim, _: &[Choice]) -> Result<Machine, CloudError> {
         Err(CloudError::Denied("nothing is for sale".into()))

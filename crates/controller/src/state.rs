@@ -16,7 +16,7 @@ use crate::disrupt::Disruptions;
 use crate::drift::Finding;
 use crate::index::{Index, PodRecord};
 use crate::lifecycle::Key;
-use crate::objects::is_deleted;
+use crate::objects::{is_deleted, made_by_another};
 use crate::provision::{Batch, Due, Trials};
 use crate::published::LaunchFailure;
 use crate::status::Registrations;
@@ -40,6 +40,9 @@ pub(crate) struct State {
     pub index: Index,
     pub alarms: Arc<Alarms>,
     pub clock: Clock,
+    /// No loop runs yet, so no work is queued for one.
+    pub standing_by: bool,
+    pub taken_over: Option<Timestamp>,
     pub batch: Option<Batch>,
     pub due: Due,
     /// Something has happened since the latest snapshot that could change the plan.
@@ -77,6 +80,8 @@ impl State {
             clock,
             steered,
             disruptions: Disruptions::default(),
+            standing_by: false,
+            taken_over: None,
             batch: None,
             due: Due::default(),
             changed: false,
@@ -95,9 +100,29 @@ impl State {
         }
     }
 
+    /// Queues all the work that a standby has left alone.
+    pub fn take_up_work(&mut self) {
+        self.standing_by = false;
+        self.index.claims().for_each(|claim| self.wake(Key::Claim(claim.name_any().into())));
+        self.index
+            .nodes()
+            .filter(|node| is_deleted(&***node))
+            .for_each(|node| self.wake(Key::Node(node.name_any().into())));
+        self.revisit_all();
+    }
+
+    /// Starts the hour of a takeover, if another autoscaler has made claims since the last.
+    pub fn note_takeover(&mut self) {
+        if self.index.claims().any(|claim| made_by_another(claim).is_some_and(|made| Some(made) > self.taken_over)) {
+            self.taken_over = Some(self.clock.now());
+        }
+    }
+
     pub fn wake(&self, key: Key) {
-        // The queue closes only at shutdown.
-        self.alarms.lifecycle.send(key).ok();
+        if !self.standing_by {
+            // The queue closes only at shutdown.
+            self.alarms.lifecycle.send(key).ok();
+        }
     }
 
     /// Does nothing unless the node is being terminated.
@@ -111,7 +136,8 @@ impl State {
 
     /// Has the claim's expiry and conditions looked at, after `delay` at the latest.
     pub fn revisit(&mut self, claim: &Text, delay: Duration) {
-        if self.agenda.add(claim, self.clock.now().saturating_add(delay).unwrap_or(Timestamp::MAX)) {
+        if !self.standing_by && self.agenda.add(claim, self.clock.now().saturating_add(delay).unwrap_or(Timestamp::MAX))
+        {
             self.alarms.upkeep.notify_one();
         }
     }

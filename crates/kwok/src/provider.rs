@@ -12,7 +12,7 @@ use kube::{Api, Client, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::conditions::{LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim};
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Pace, Provider, RepairPolicy};
+use tenon_cloud::{CloudError, Identity, Machine, Mandate, Method, NodeClasses, Pace, Provider, RepairPolicy};
 use tenon_model::{Catalog, Choice};
 use tokio::sync::{OnceCell, watch};
 
@@ -127,7 +127,7 @@ impl Provider for Kwok {
         const { &[RepairPolicy::minutes("Ready", "False", 10), RepairPolicy::minutes("Ready", "Unknown", 10)] }
     }
 
-    async fn run(&self) {
+    async fn run(&self, _: &Mandate) {
         let resume = async {
             while let Err(error) = self.resume().await {
                 tracing::warn!(%error, "could not list the claims that are waiting for a Node");

@@ -60,6 +60,7 @@ impl World {
             wanted: wanted.collect(),
             paused: self.paused.clone().into_iter().collect(),
             spot_to_spot: self.spot_to_spot,
+            taken_over: self.taken_over,
             ..Activity::default()
         };
         let mut surveyed = self.index.survey(snapshot, claims, &activity, self.now);

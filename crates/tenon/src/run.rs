@@ -13,7 +13,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use anyhow::Context;
 pub use flags::RunArgs;
 use tenon_cloud::Cloud;
-use tenon_controller::{Clock, Controller, Metrics, Parts, limited_client, serve_metrics, serve_probes};
+use tenon_controller::{Clock, Controller, Metrics, Parts, governed_client, serve_metrics, serve_probes};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
@@ -52,7 +52,7 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
 
     let registry = prometheus::Registry::new();
     let metrics = Metrics::new(&registry)?;
-    let cluster = kube::Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
+    let mut cluster = kube::Config::infer().await.context("found no cluster: set KUBECONFIG, or run in a pod")?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), server = %cluster.cluster_url, "starting");
     let sample = setup.sample && matches!(launcher, Launcher::Kwok);
     if sample {
@@ -62,9 +62,12 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     if !without_effect.is_empty() {
         tracing::warn!(settings = without_effect.join(", "), "these settings have no effect in this version");
     }
-    let client = limited_client(cluster, args.kube_client_qps, args.kube_client_burst, &metrics)?;
+    cluster.default_retry = false;
+    let mandate = args.role().mandate();
+    let client =
+        governed_client(cluster.try_into()?, args.kube_client_qps, args.kube_client_burst, mandate.clone(), &metrics);
     let mut random = fastrand::Rng::new();
-    let cloud = Cloud::new(launcher.provider(&setup, client.clone()).await?, &registry, random.u64(..))?;
+    let cloud = Cloud::new(launcher.provider(&setup, client.clone()).await?, mandate, &registry, random.u64(..))?;
     let (clock, settings) = (Clock::new(jiff::Timestamp::now), args.settings(setup.config.clone(), sample));
     let controller = Controller::new(Parts { client, cloud, clock, random, metrics, settings });
     if let Some(path) = args.setup.config_path() {
@@ -76,7 +79,7 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     tokio::select! {
         failed = serve_metrics(metrics_port, registry) => failed.context("could not serve metrics"),
         failed = serve_probes(probe_port, controller.unsynced()) => failed.context("could not serve the probes"),
-        () = controller.run(stop) => Ok(()),
+        ended = controller.run(stop) => Ok(ended?),
     }
 }
 

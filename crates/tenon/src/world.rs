@@ -26,6 +26,8 @@ pub struct World {
     pub spot_to_spot: bool,
     /// The pools whose moves the leader has paused, and why.
     pub paused: BTreeMap<Text, Text>,
+    /// When the leader took over the claims that it had not made.
+    pub taken_over: Option<Timestamp>,
     /// What the provider sells, before mutators.
     pub raw: Arc<Catalog>,
     /// The catalog is a sample, so its prices are approximate.
@@ -64,6 +66,7 @@ impl World {
             overlays: true,
             spot_to_spot: false,
             paused: BTreeMap::new(),
+            taken_over: None,
             raw: setup.offline().into_iter().next().map(|(_, raw)| raw).unwrap_or_default(),
             sample: setup.sample,
             sold_out: BTreeMap::new(),

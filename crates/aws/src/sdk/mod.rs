@@ -33,7 +33,9 @@ use async_trait::async_trait;
 pub use aws_config::{ConfigLoader, Region};
 use prometheus::Registry;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review};
+use tenon_cloud::{
+    CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review,
+};
 use tenon_model::{Choice, Taint};
 use tokio::sync::watch;
 
@@ -113,7 +115,7 @@ impl Provider for Aws {
         self.shared.classes.subscribe()
     }
 
-    async fn run(&self) {
+    async fn run(&self, _: &Mandate) {
         let shared = &self.shared;
         tokio::join!(classes::run(shared), collect::run(shared), self.naming.run(shared));
     }

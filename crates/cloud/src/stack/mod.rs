@@ -14,20 +14,31 @@ use tower::{BoxError, ServiceBuilder};
 use self::metrics::Metrics;
 use self::pace::Paced;
 use self::retry::Backoff;
-use crate::{CloudError, Method, Provider};
+use crate::{CloudError, Mandate, Method, Provider};
 
 pub(crate) type Stack<Request, Reply> = BoxCloneSyncService<Request, Reply, CloudError>;
 type Call<Request, Reply> = fn(Arc<dyn Provider>, Request) -> BoxFuture<'static, Result<Reply, CloudError>>;
 
 pub(crate) struct Stacks {
     provider: Arc<dyn Provider>,
+    mandate: Mandate,
     metrics: Metrics,
     backoff: Backoff,
 }
 
 impl Stacks {
-    pub fn new(provider: Arc<dyn Provider>, registry: &Registry, seed: u64) -> prometheus::Result<Self> {
-        Ok(Self { metrics: Metrics::new(registry, provider.identity().name)?, backoff: Backoff::new(seed), provider })
+    pub fn new(
+        provider: Arc<dyn Provider>,
+        mandate: Mandate,
+        registry: &Registry,
+        seed: u64,
+    ) -> prometheus::Result<Self> {
+        Ok(Self {
+            metrics: Metrics::new(registry, provider.identity().name)?,
+            backoff: Backoff::new(seed),
+            provider,
+            mandate,
+        })
     }
 
     /// Each method has limits of its own, so a burst of launches does not hold up a deletion.
@@ -37,6 +48,12 @@ impl Stacks {
         Reply: Send + 'static,
     {
         let (provider, metrics, pace) = (self.provider.clone(), self.metrics.clone(), self.provider.pace(method));
+        let mandate = self.mandate.clone();
+        let guarded = move |request| {
+            let (mandate, attempt) = (mandate.clone(), call(provider.clone(), request));
+            let cut_off = || Err(CloudError::UnknownOutcome("this process does not lead".into()));
+            async move { mandate.guard(attempt).await.unwrap_or_else(cut_off) }
+        };
         let stack = ServiceBuilder::new()
             .retry(self.backoff.clone())
             // Inside the retry, so that backing off frees a slot and every attempt takes a token.
@@ -49,7 +66,7 @@ impl Stacks {
             })
             // Innermost, so that waiting for a turn is never mistaken for a lost reply.
             .timeout(pace.timeout)
-            .service_fn(move |request| call(provider.clone(), request));
+            .service_fn(guarded);
         BoxCloneSyncService::new(stack)
     }
 }

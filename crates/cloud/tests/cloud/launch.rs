@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use futures::future::{join_all, pending};
 use prometheus::{Registry, TextEncoder};
 use tenon_api::{NodeClaim, NodeClaimSpec, TemplateSpec};
-use tenon_cloud::{Cloud, CloudError, Deletion, Identity, Machine, Method, NodeClasses, OfferingId, Pace, Provider};
+use tenon_cloud::{
+    Cloud, CloudError, Deletion, Identity, Machine, Mandate, Method, NodeClasses, OfferingId, Pace, Provider,
+};
 use tenon_model::Choice;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
@@ -47,7 +49,7 @@ impl Provider for Scripted {
         watch::channel(None).1
     }
 
-    async fn run(&self) {}
+    async fn run(&self, _: &Mandate) {}
 
     async fn launch(&self, _: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {
         let first = OfferingId::of(&choices[0]);
@@ -93,7 +95,12 @@ impl Rig {
     fn new(script: impl IntoIterator<Item = Step>) -> Self {
         let provider = Arc::new(Scripted { script: Mutex::new(script.into_iter().collect()), ..Scripted::default() });
         let registry = Registry::new();
-        Self { cloud: Cloud::new(provider.clone(), &registry, 1).unwrap(), provider, registry, start: Instant::now() }
+        Self {
+            cloud: Cloud::new(provider.clone(), Mandate::standing(), &registry, 1).unwrap(),
+            provider,
+            registry,
+            start: Instant::now(),
+        }
     }
 
     /// Spot first, then on demand.

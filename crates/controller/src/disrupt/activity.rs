@@ -140,6 +140,7 @@ pub(super) fn take(state: &mut State, snapshot: &Snapshot, mut wanted: HashSet<T
     Activity {
         pod_events: state.pod_events.clone(),
         started: Some(started),
+        taken_over: state.taken_over,
         wanted,
         rollouts: stirrings.rolling_owners(snapshot),
         busy: busy.map(|(pool, _)| pool.clone()).collect(),

@@ -27,6 +27,7 @@ pub enum Hindrance {
     Never,
     WhenEmpty,
     Unsettled { until: Timestamp },
+    TakenOver { until: Timestamp },
     Rollout { pod: PodId },
     Paused { why: Text },
 }
@@ -54,6 +55,7 @@ impl Hindrance {
             Self::Never => "consolidate-never",
             Self::WhenEmpty => "when-empty",
             Self::Unsettled { .. } => "consolidate-after",
+            Self::TakenOver { .. } => "taken-over",
             Self::Rollout { .. } => "rollout",
             Self::Paused { .. } => "paused",
         }
@@ -63,7 +65,7 @@ impl Hindrance {
     pub fn until(&self) -> Option<Timestamp> {
         match self {
             Self::PodDoNotDisrupt { until, .. } => *until,
-            Self::Unsettled { until } => Some(*until),
+            Self::Unsettled { until } | Self::TakenOver { until } => Some(*until),
             _ => None,
         }
     }
@@ -110,6 +112,9 @@ impl fmt::Display for Hindrance {
             Self::WhenEmpty => write!(f, "it has pods, and its pool has consolidationPolicy: WhenEmpty"),
             Self::Unsettled { until } => {
                 write!(f, "its pods changed lately, and its pool's consolidateAfter runs until {until:.0}")
+            }
+            Self::TakenOver { until } => {
+                write!(f, "Tenon took it over with its pods, and leaves them in peace until {until:.0}")
             }
             Self::Rollout { pod } => write!(f, "the workload of {pod} is rolling out or scaling up"),
             Self::Paused { why } => write!(f, "its pool's moves are paused: {why}"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use tenon_api::conditions::{DRIFTED, INITIALIZED};
 use tenon_api::{Conditioned, ConsolidationPolicy, NodeClaim, NodePool, keys, slim};
@@ -13,8 +13,11 @@ use tenon_model::{Node, OwnerId, Snapshot, Text};
 use super::crowding::ShutOut;
 use super::terms::{is_leaving, pod_cost};
 use super::{Hindrance, Index, PodRecord};
-use crate::objects::is_deleted;
+use crate::objects::{is_deleted, made_by_another};
 use crate::upkeep::record_spacing;
+
+/// For this long a takeover evicts only for drift, so that it can be watched and undone.
+const TAKEOVER: SignedDuration = SignedDuration::from_hours(1);
 
 /// What only a running daemon knows. The default is for the command line.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +36,8 @@ pub struct Activity {
     /// By pod UID, how often Tenon has moved it and its predecessors in quick succession.
     pub moved: HashMap<Text, u32>,
     pub spot_to_spot: bool,
+    /// When Tenon took over the claims that it had not made.
+    pub taken_over: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -230,9 +235,17 @@ impl<'a> Surveyor<'a> {
         let paused = claim.pool().and_then(|pool| self.activity.paused.get(pool)).filter(|_| !member.movers.is_empty());
         self.index
             .protection(claim, node, pods, motive, false, self.now)
+            .or_else(|| self.takeover(member, motive))
             .or_else(|| unsettled.map(|until| Hindrance::Unsettled { until }))
             .or_else(|| paused.map(|why| Hindrance::Paused { why: why.clone() }))
             .or_else(|| saves.then(|| self.rollout(pods)).flatten())
+    }
+
+    fn takeover(&self, member: &Member, motive: Motive) -> Option<Hindrance> {
+        let (made, taken_over) = made_by_another(member.claim).zip(self.activity.taken_over)?;
+        let until = taken_over.checked_add(TAKEOVER).ok()?;
+        let waits = made <= taken_over && self.now < until && motive != Motive::Drifted && !member.movers.is_empty();
+        waits.then_some(Hindrance::TakenOver { until })
     }
 
     fn rollout(&self, pods: &[Arc<PodRecord>]) -> Option<Hindrance> {

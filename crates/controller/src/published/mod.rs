@@ -37,6 +37,9 @@ pub struct Lessons {
     pub failures: Vec<LaunchFailure>,
     /// The pools of which only empty nodes may go, each with a clause that says why. A restart lifts every pause.
     pub paused: BTreeMap<Text, Text>,
+    /// When Tenon last took over claims that it had not made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_over: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

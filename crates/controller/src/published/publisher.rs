@@ -81,6 +81,7 @@ impl Publisher {
             Some(Err(error)) => tracing::warn!(%error, "starting without what an earlier process had learned"),
             None => {}
         }
+        publisher.context.state().note_takeover();
         publisher
     }
 
@@ -94,7 +95,7 @@ impl Publisher {
         let mut state = self.context.state();
         lessons.teach(&mut state.index, time);
         state.index.set_sold_out(self.context.cloud.sold_out().borrow().clone());
-        state.failures = lessons.failures.into();
+        (state.failures, state.taken_over) = (lessons.failures.into(), lessons.taken_over);
     }
 
     fn lessons(&self) -> Lessons {
@@ -112,13 +113,13 @@ impl Publisher {
             sizes: state.index.sizes().cloned().collect(),
             backoffs: state.index.backoffs().iter().take(MOST_BACKOFFS).cloned().collect(),
             failures: state.failures.iter().cloned().collect(),
+            taken_over: state.taken_over,
             paused: state.disruptions.setbacks.halted().into_iter().collect(),
         }
     }
 
     fn path(&self) -> String {
-        let namespace = self.context.settings.namespace.as_deref().unwrap_or(self.context.api.0.default_namespace());
-        format!("/api/v1/namespaces/{namespace}/configmaps")
+        format!("/api/v1/namespaces/{}/configmaps", self.context.namespace())
     }
 
     async fn read(&self) -> Result<Stored> {

@@ -47,6 +47,7 @@ fn published(catalog: Catalog) -> Published {
         },
         lessons: Lessons {
             sold_out: vec![sold_out()],
+            taken_over: Some(Timestamp::UNIX_EPOCH),
             paused: [("web".into(), "a replacement never joined".into())].into(),
             ..Lessons::default()
         },

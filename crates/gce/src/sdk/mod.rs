@@ -26,7 +26,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tenon_api::NodeClaim;
-use tenon_cloud::{CloudError, Identity, Machine, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review};
+use tenon_cloud::{
+    CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review,
+};
 use tenon_model::{Choice, Taint};
 use tokio::sync::watch;
 
@@ -88,7 +90,7 @@ impl Provider for Gce {
         self.shared.classes.subscribe()
     }
 
-    async fn run(&self) {
+    async fn run(&self, _: &Mandate) {
         classes::run(&self.shared).await;
     }
 

@@ -106,6 +106,7 @@ fn leaders_world(args: &SetupArgs, mut published: Published, now: Timestamp) -> 
         sold_out: paused.map(|pause| (pause.offering, pause.until)).collect(),
         failures: lessons.failures,
         paused: lessons.paused,
+        taken_over: lessons.taken_over,
         is_cluster: true,
         ..World::new(index, &setup, now, notes)
     })

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgMatches, Command, value_parser};
 use tenon_cloud::Config;
+use tenon_controller::leadership::{Election, LEASE_NAME, Role};
 use tenon_controller::{BatchWindow, Settings};
 use tenon_model::Policy;
 use tracing::level_filters::LevelFilter;
@@ -14,6 +15,7 @@ use super::cloud::CloudArgs;
 use super::gce::GceArgs;
 use crate::policy::PolicyArgs;
 use crate::setup::{ProviderName, SetupArgs};
+use crate::values::switch;
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -48,7 +50,19 @@ pub struct RunArgs {
     registration_timeout: Duration,
     #[command(flatten)]
     policy: PolicyArgs,
-    /// Where to publish the daemon's state [default: the pod's namespace, or the kubeconfig's]
+    /// Only read, and report what the fleet costs and what Tenon's would. It takes no Lease
+    #[arg(long, env, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = switch)]
+    shadow: Option<bool>,
+    /// Act without a Lease. Nothing then keeps a second autoscaler from acting too
+    #[arg(long, env, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = switch)]
+    disable_leader_election: Option<bool>,
+    /// The Lease that a leader holds
+    #[arg(long, env, value_name = "NAME", default_value = LEASE_NAME, value_parser = lease)]
+    leader_election_name: String,
+    /// The UID of the daemon's pod, with which a restarted container takes its Lease back at once
+    #[arg(long, env, value_name = "UID")]
+    pod_uid: Option<String>,
+    /// Where the Lease and the daemon's published state are [default: the pod's namespace, or the kubeconfig's]
     #[arg(long, env, value_name = "NAMESPACE", value_parser = namespace)]
     leader_election_namespace: Option<String>,
     /// debug, info, warn or error
@@ -73,10 +87,23 @@ impl RunArgs {
             spot_to_spot: self.policy.spot_to_spot().unwrap_or(false),
             node_repair: self.policy.node_repair().unwrap_or(false),
             sample,
+            role: self.role(),
             namespace: self.leader_election_namespace.clone().filter(|namespace| !namespace.is_empty()),
             batch: BatchWindow { idle: self.batch_idle_duration, max: self.batch_max_duration },
             launch_timeout: self.launch_timeout,
             registration_timeout: self.registration_timeout,
+        }
+    }
+
+    pub(super) fn role(&self) -> Role {
+        match (self.shadow, self.disable_leader_election) {
+            (Some(true), _) => Role::Shadow,
+            (_, Some(true)) => Role::Sole,
+            _ => Role::Candidate(Election {
+                lease: self.leader_election_name.clone(),
+                host: std::env::var("HOSTNAME").unwrap_or_default(),
+                pod_uid: self.pod_uid.clone().filter(|uid| !uid.is_empty()),
+            }),
         }
     }
 
@@ -97,12 +124,11 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 24] = [
+const INERT: [(&str, &str); 22] = [
     ("ami-refresh-interval", "AMI_REFRESH_INTERVAL"),
     ("cpu-requests", "CPU_REQUESTS"),
     ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
     ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
-    ("disable-leader-election", "DISABLE_LEADER_ELECTION"),
     ("eks-control-plane", "EKS_CONTROL_PLANE"),
     ("enable-profiling", "ENABLE_PROFILING"),
     ("enable-zonal-shift", "ENABLE_ZONAL_SHIFT"),
@@ -110,7 +136,6 @@ const INERT: [(&str, &str); 24] = [
     ("interruption", "INTERRUPTION"),
     ("ip-space-exhausted-ttl", "IP_SPACE_EXHAUSTED_TTL"),
     ("karpenter-service", "KARPENTER_SERVICE"),
-    ("leader-election-name", "LEADER_ELECTION_NAME"),
     ("log-error-output-paths", "LOG_ERROR_OUTPUT_PATHS"),
     ("log-output-paths", "LOG_OUTPUT_PATHS"),
     ("memory-limit", "MEMORY_LIMIT"),
@@ -158,6 +183,13 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 fn namespace(text: &str) -> Result<String, &'static str> {
     let plain = text.len() <= 63 && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
     plain.then(|| text.into()).ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
+}
+
+fn lease(text: &str) -> Result<String, &'static str> {
+    let plain =
+        text.len() <= 253 && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
+    let name = if text.is_empty() { LEASE_NAME } else { text };
+    plain.then(|| name.into()).ok_or("a Lease's name has at most 253 lower-case letters, digits, dashes and dots")
 }
 
 fn log_level(text: &str) -> Result<LevelFilter, &'static str> {

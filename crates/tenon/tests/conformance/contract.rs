@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use prometheus::Registry;
 use serde_json::json;
 use tenon_api::NodeClaim;
-use tenon_cloud::{Cloud, CloudError, Deletion, Machine, NodeClasses, Provider};
+use tenon_cloud::{Cloud, CloudError, Deletion, Machine, Mandate, NodeClasses, Provider};
 use tenon_e2e::{Cluster, DEADLINE, eventually};
 use tenon_model::labels::{ARCH, CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, OS, SPOT, ZONE};
 use tenon_model::resources::{CPU, MEMORY, PODS};
@@ -70,7 +70,7 @@ struct Process {
 
 impl Process {
     async fn run(provider: Arc<dyn Provider>) -> Result<Self> {
-        let cloud = Cloud::new(provider, &Registry::new(), 1)?;
+        let cloud = Cloud::new(provider, Mandate::standing(), &Registry::new(), 1)?;
         let (mut background, running, mut classes) = (JoinSet::new(), cloud.clone(), cloud.classes());
         background.spawn(async move { running.run().await });
         let ready = |classes: &Option<Arc<NodeClasses>>| {
