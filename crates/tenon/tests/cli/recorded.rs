@@ -15,7 +15,7 @@ fn assert_recorded(path: &Path, actual: &str) {
 
 #[test]
 fn the_chart_has_the_current_crds() {
-    assert_recorded(&root().join("charts/tenon/crds/crds.yaml"), &tenon("crds", "").stdout);
+    assert_recorded(&root().join("charts/tenon/files/crds.yaml"), &tenon("crds", "").stdout);
 }
 
 #[test]
