@@ -11,6 +11,7 @@ mod fleets;
 mod gce;
 mod harness;
 mod launching;
+mod leadership;
 mod learning;
 mod limits;
 mod marks;
@@ -20,6 +21,7 @@ mod placement;
 mod protections;
 mod retiring;
 mod rotation;
+mod shadow;
 
 use std::time::Duration;
 

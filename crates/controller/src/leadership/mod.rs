@@ -81,7 +81,7 @@ pub(crate) struct Candidate {
     /// What the identities of its pod's containers begin with.
     lineage: Option<String>,
     /// Tells apart the retries of candidates that began together.
-    pause: Duration,
+    seed: u64,
     pub leases: Leases,
 }
 
@@ -98,7 +98,7 @@ impl Candidate {
         let lineage = election.pod_uid.as_ref().map(|uid| format!("{stem}{uid}_"));
         Self {
             identity: format!("{}{:016x}", lineage.as_ref().unwrap_or(&stem), random.u64(..)),
-            pause: RETRY.mul_f64(0.2 + random.f64()),
+            seed: random.u64(..),
             leases: Leases::new(&election.lease, api.clone(), clock.clone()),
             namespace: namespace.into(),
             lineage,
@@ -110,7 +110,7 @@ impl Candidate {
 
     /// Waits until it leads. Returns the end of its first term.
     pub async fn campaign(&self) -> Instant {
-        let (mut changes, mut told) = (self.leases.changes(), None);
+        let (mut changes, mut told, mut random) = (self.leases.changes(), None, fastrand::Rng::with_seed(self.seed));
         loop {
             changes.mark_unchanged();
             if let Some(Claimant { namespace, holder, until }) = self.obstacle() {
@@ -130,7 +130,9 @@ impl Candidate {
                 Ok(Err(error)) if !error.is_stale() => tracing::error!(%error, "could not take the Lease"),
                 _ => {}
             }
-            sleep(self.pause).await;
+            sleep(RETRY.mul_f64(0.2 + random.f64())).await;
+            // Whoever it gave way to may have given way as well.
+            timeout(ATTEMPT, self.leases.read()).await.ok();
         }
     }
 

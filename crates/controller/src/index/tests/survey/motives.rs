@@ -113,6 +113,21 @@ fn a_rollout_holds_back_savings_and_a_pause_all_but_empty_nodes() {
 }
 
 #[test]
+fn a_takeover_leaves_the_pods_of_earlier_claims_in_peace_for_an_hour() {
+    let made = |seconds| json!({"metadata": {"creationTimestamp": at(seconds)}});
+    let verdict = |scene: Scene, seconds| {
+        Scene { activity: Activity { taken_over: Some(at(10)), ..Activity::default() }, ..scene }.verdict_at(seconds)
+    };
+    let used = |claim| Scene::with(json!({})).claim(claim);
+    assert_eq!(verdict(used(made(0)), 3609), "taken-over");
+    assert_eq!(verdict(used(made(0)), 3610), "Underutilized");
+    assert_eq!(verdict(used(made(11)), 60), "Underutilized");
+    assert_eq!(verdict(used(merged(made(0), annotated("tenon.sh/choice", "a/b/c"))), 60), "Underutilized");
+    assert_eq!(verdict(used(merged(made(0), drifted(1))), 60), "Drifted");
+    assert_eq!(verdict(Scene::empty().claim(made(0)), 60), "Empty");
+}
+
+#[test]
 fn the_longest_drifted_come_first_and_each_candidate_says_how_it_stands() {
     let mut scene = Scene::empty().rules(json!({"consolidateAfter": "Never"})).claim(drifted(20));
     scene = scene.machine("o", drifted(30), json!({"spec": {"taints": ["tenon.sh/next:PreferNoSchedule"]}}));
