@@ -15,6 +15,8 @@ pub struct Request {
     pub resource: String,
     pub name: String,
     pub code: u64,
+    /// For want of a permission.
+    pub is_forbidden: bool,
 }
 
 impl Request {
@@ -23,12 +25,13 @@ impl Request {
     }
 }
 
-pub(crate) fn policy(user: &str) -> Value {
+/// Only daemons run as service accounts.
+pub(crate) fn policy() -> Value {
     json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived", "ResponseStarted"],
-        "rules": [{"level": "Metadata", "users": [user]}],
+        "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}],
     })
 }
 
@@ -40,10 +43,13 @@ pub(crate) fn read(log: &Path) -> Result<Vec<Request>> {
 
 fn request(entry: &Object) -> Request {
     let resource = [entry.text("/objectRef/resource"), entry.text("/objectRef/subresource")].join("/");
+    let code = entry["responseStatus"]["code"].as_u64().unwrap_or_default();
     Request {
         verb: entry.text("/verb").into(),
         resource: resource.trim_end_matches('/').into(),
         name: entry.text("/objectRef/name").into(),
-        code: entry["responseStatus"]["code"].as_u64().unwrap_or_default(),
+        code,
+        // Nobody may create anything in a namespace that is being deleted.
+        is_forbidden: code == 403 && !entry.text("/responseStatus/message").contains("being terminated"),
     }
 }

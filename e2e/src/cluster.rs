@@ -1,5 +1,6 @@
 //! A control plane that is ready for Tenon.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -104,6 +105,9 @@ impl Cluster {
         self.check_background()?;
         let log = fs::read_to_string(&self.post_mortem.log).unwrap_or_default();
         ensure!(!log.contains("panicked at"), "the daemon panicked");
+        let forbidden = self.plane.requests()?.into_iter().filter(|request| request.is_forbidden);
+        let forbidden: BTreeSet<_> = forbidden.map(|it| format!("{} {}", it.verb, it.resource)).collect();
+        ensure!(forbidden.is_empty(), "charts/tenon/templates/rbac.yaml forbids the daemon to {forbidden:?}");
         self.post_mortem.wanted = false;
         self.plane.finish()
     }

@@ -13,7 +13,6 @@ use crate::process::Process;
 use crate::{Api, Request, audit, eventually, programs};
 
 const ADMIN: &str = "admin";
-pub(crate) const DAEMON: &str = "tenon";
 const SCHEDULER: &str = "kube-scheduler";
 /// Without the node lifecycle controller, which would take nodes that send no heartbeat for dead.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,namespace";
@@ -22,7 +21,7 @@ const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,disru
 pub struct ControlPlane {
     pub api: Api,
     servers: Servers,
-    _ports: [Port; 3],
+    ports: [Port; 3],
 }
 
 impl ControlPlane {
@@ -43,7 +42,7 @@ impl ControlPlane {
         scheduler["kind"] = "KubeSchedulerConfiguration".into();
         scheduler["clientConnection"] = json!({"kubeconfig": kubeconfig_name(ADMIN), "qps": 1000, "burst": 2000});
         fs::write(servers.folder.join("scheduler.json"), scheduler.to_string())?;
-        let mut plane = Self { api, servers, _ports: ports };
+        let mut plane = Self { api, servers, ports };
         plane.start_scheduler()?;
         Ok(plane)
     }
@@ -71,6 +70,13 @@ impl ControlPlane {
         self.folder().join(kubeconfig_name(ADMIN))
     }
 
+    pub(crate) fn write_kubeconfig(&self, account: &str, namespace: &str, token: &str) -> Result<PathBuf> {
+        let [_, _, apiserver] = &self.ports;
+        let file = self.folder().join(kubeconfig_name(&format!("{namespace}.{account}")));
+        fs::write(&file, kubeconfig(apiserver, namespace, token).to_string())?;
+        Ok(file)
+    }
+
     /// Every request that the daemon has made so far, but for watches that are still open.
     pub fn requests(&self) -> Result<Vec<Request>> {
         audit::read(&self.folder().join("audit.log"))
@@ -84,7 +90,7 @@ impl ControlPlane {
     }
 }
 
-pub(crate) fn kubeconfig_name(user: &str) -> String {
+fn kubeconfig_name(user: &str) -> String {
     format!("{user}.kubeconfig")
 }
 
@@ -128,14 +134,10 @@ impl Servers {
     }
 
     async fn start_apiserver(&mut self, etcd: &Port, port: &Port, disabled_admission: &[&str]) -> Result<Api> {
-        let mut tokens = String::new();
-        for user in [ADMIN, DAEMON] {
-            let token = format!("{:032x}", fastrand::u128(..));
-            tokens += &format!("{token},{user},{user},system:masters\n");
-            fs::write(self.folder.join(kubeconfig_name(user)), kubeconfig(port, &token).to_string())?;
-        }
-        fs::write(self.folder.join("tokens.csv"), tokens)?;
-        fs::write(self.folder.join("audit.json"), audit::policy(DAEMON).to_string())?;
+        let token = format!("{:032x}", fastrand::u128(..));
+        fs::write(self.folder.join(kubeconfig_name(ADMIN)), kubeconfig(port, "default", &token).to_string())?;
+        fs::write(self.folder.join("tokens.csv"), format!("{token},{ADMIN},{ADMIN},system:masters\n"))?;
+        fs::write(self.folder.join("audit.json"), audit::policy().to_string())?;
         self.start(
             "kube-apiserver",
             &[
@@ -199,7 +201,7 @@ impl Drop for Servers {
     }
 }
 
-fn kubeconfig(server: &Port, token: &str) -> Value {
+fn kubeconfig(server: &Port, namespace: &str, token: &str) -> Value {
     json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -208,7 +210,7 @@ fn kubeconfig(server: &Port, token: &str) -> Value {
             "cluster": {"server": server.url("https"), "certificate-authority": "apiserver.crt"},
         }],
         "users": [{"name": "e2e", "user": {"token": token}}],
-        "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": "e2e"}}],
+        "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": "e2e", "namespace": namespace}}],
         "current-context": "e2e",
     })
 }

@@ -5,53 +5,84 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::control_plane::{DAEMON, kubeconfig_name};
+use crate::chart_pod::ChartPod;
 use crate::port::Port;
 use crate::process::Process;
 use crate::{Cluster, eventually, programs};
 
 pub(crate) const LOG: &str = "tenon.log";
+/// The fake clouds' variables that the chart has a setting for.
+const SETTINGS: [(&str, &str); 6] = [
+    ("CLUSTER_LOCATION", "clusterLocation"),
+    ("CLUSTER_NAME", "clusterName"),
+    ("GCE_JOINING", "gceJoining"),
+    ("INTERRUPTION_QUEUE", "interruptionQueue"),
+    ("ISOLATED_VPC", "isolatedVPC"),
+    ("PROJECT_ID", "projectID"),
+];
 
-/// How to run the daemon.
+/// How to run the daemon. It gets the arguments, environment and ServiceAccount that the chart renders.
 #[derive(Clone)]
 pub struct Tenon {
-    arguments: Vec<String>,
-    /// Each a flag's name and its file's content.
-    files: Vec<(&'static str, Value)>,
-    environment: Vec<(&'static str, String)>,
+    /// The chart's.
+    values: Value,
+    namespace: String,
+    pod_uid: String,
+    flags: Vec<String>,
 }
 
 impl Tenon {
     /// With the `kwok` provider and its built-in catalog.
     pub fn kwok() -> Self {
-        Self { arguments: vec!["--provider=kwok".into()], files: Vec::new(), environment: Vec::new() }
+        Self::cloud("kwok", Vec::new())
     }
 
     /// The environment must name an endpoint on loopback.
     pub(crate) fn cloud(provider: &str, environment: Vec<(&'static str, String)>) -> Self {
-        Self { arguments: vec![format!("--provider={provider}")], files: Vec::new(), environment }
+        let mut values = json!({"provider": provider, "crds": {"manage": "never"}});
+        let mut others = Vec::new();
+        for (name, value) in environment {
+            match SETTINGS.iter().find(|(variable, _)| *variable == name) {
+                Some((_, setting)) => values["settings"][setting] = value.into(),
+                None => others.push(json!({"name": name, "value": value})),
+            }
+        }
+        values["controller"]["env"] = others.into();
+        Self { values, namespace: "default".into(), pod_uid: "first".into(), flags: Vec::new() }
     }
 
     pub fn catalog(mut self, catalog: impl Into<Value>) -> Self {
-        self.files.push(("catalog", catalog.into()));
+        self.values["catalog"] = catalog.into();
         self
     }
 
     pub fn config(mut self, config: Value) -> Self {
-        self.files.push(("config", config));
+        self.values["config"] = config;
+        self
+    }
+
+    /// As a shadow release, which may only read.
+    pub fn shadow(mut self) -> Self {
+        self.values["shadow"] = true.into();
+        self
+    }
+
+    /// The release's, which must exist.
+    pub fn namespace(mut self, name: &str) -> Self {
+        self.namespace = name.into();
         self
     }
 
     pub fn flag(mut self, flag: &str) -> Self {
-        self.arguments.push(flag.into());
+        self.flags.push(flag.into());
         self
     }
 
     /// As another pod. Otherwise each start is a restart of one container.
     pub fn replica(mut self, name: &str) -> Self {
-        self.environment.push(("POD_UID", name.into()));
+        self.pod_uid = name.into();
         self
     }
 
@@ -59,21 +90,17 @@ impl Tenon {
     pub async fn start(&self, cluster: &Cluster) -> Result<Daemon> {
         let folder = cluster.plane.folder();
         let (metrics, health) = (Port::reserve()?, Port::reserve()?);
+        let mut values = self.values.clone();
+        values["controller"]["metrics"]["port"] = metrics.number.into();
+        values["controller"]["healthProbe"]["port"] = health.number.into();
+        let pod = ChartPod::prepare(&cluster.plane, &self.namespace, &values, &self.pod_uid).await?;
         let mut command = Process::command(&programs::tenon()?);
         command
-            .args(["run", "--bind-address=127.0.0.1"])
-            .args(&self.arguments)
-            .env("POD_UID", "first")
-            .envs(self.environment.clone())
-            .env("KUBECONFIG", folder.join(kubeconfig_name(DAEMON)))
-            .env("METRICS_PORT", metrics.number.to_string())
-            .env("HEALTH_PROBE_PORT", health.number.to_string())
+            .args(pod.arguments)
+            .arg("--bind-address=127.0.0.1")
+            .args(&self.flags)
+            .envs(pod.environment)
             .env("AWS_EC2_METADATA_DISABLED", "true");
-        for (flag, content) in &self.files {
-            let file = folder.join(format!("{flag}.json"));
-            fs::write(&file, content.to_string())?;
-            command.arg(format!("--{flag}")).arg(file);
-        }
         let log = folder.join(LOG);
         let mut daemon = Daemon { process: Process::spawn(&mut command, log.clone())?, metrics, health, log };
         eventually("the daemon is ready", async || {

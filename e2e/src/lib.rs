@@ -7,6 +7,8 @@
 mod api;
 mod audit;
 pub mod aws;
+pub mod chart;
+mod chart_pod;
 mod cluster;
 mod control_plane;
 mod daemon;

@@ -10,7 +10,7 @@ use crate::{A_WHILE, refusal, tenon};
 #[tokio::test]
 async fn a_type_that_proves_smaller_is_corrected_once_and_remembered_across_a_restart() -> Result<()> {
     let cluster = Cluster::start().await?;
-    let tenon = tenon().flag("--leader-election-namespace=kube-public");
+    let tenon = tenon().namespace("kube-public");
     let daemon = tenon.start(&cluster).await?;
     let state = async || cluster.get("/api/v1/namespaces/kube-public/configmaps/tenon-state-kwok").await.ok();
     let unlearned = eventually("the state is published", async || Ok(state().await)).await?;

@@ -2,6 +2,7 @@
 
 mod aws;
 mod bad_input;
+mod chart;
 mod consolidation;
 mod crashes;
 mod crds;
