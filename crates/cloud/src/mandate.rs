@@ -46,6 +46,12 @@ impl Mandate {
         self.0.subscribe().wait_for(|term| term.holds()).await.ok();
     }
 
+    /// Begins `work` when the mandate is granted, and guards it from then on.
+    pub async fn once_granted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.granted().await;
+        self.guard(work).await
+    }
+
     /// Lets `work` go on only while the mandate holds. `None` if it was cut off.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);

@@ -127,7 +127,7 @@ impl Provider for Kwok {
         const { &[RepairPolicy::minutes("Ready", "False", 10), RepairPolicy::minutes("Ready", "Unknown", 10)] }
     }
 
-    async fn run(&self, _: &Mandate) {
+    async fn run(&self, mandate: &Mandate) {
         let resume = async {
             while let Err(error) = self.resume().await {
                 tracing::warn!(%error, "could not list the claims that are waiting for a Node");
@@ -135,7 +135,10 @@ impl Provider for Kwok {
             }
         };
         let boot = self.booting.run(|machine| self.create_if_claimed(machine));
-        tokio::join!(self.classes.watch(self.client.clone()), resume, boot);
+        tokio::join!(
+            self.classes.watch(self.client.clone()),
+            mandate.once_granted(async { tokio::join!(resume, boot) })
+        );
     }
 
     async fn launch(&self, claim: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {

@@ -27,7 +27,7 @@ pub(super) enum Step {
 }
 
 impl<Request> Attempt<Request> {
-    /// `inherited` is when this process began, if the claim is older.
+    /// `inherited` is when this process took over, if the claim is older.
     pub fn new(recorded: u32, inherited: Option<Instant>) -> Self {
         let unsure_until = inherited.map(|started| started + READ_LAG);
         Self { number: recorded, recorded, unanswered: None, unsure_until, spent: false }

@@ -1,7 +1,7 @@
 //! One claim, one instance. [`Attempt`] has the reasoning.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -34,7 +34,7 @@ pub(super) struct Launches {
     /// By claim UID.
     known: Mutex<HashMap<String, Known>>,
     /// By both clocks. A claim that is older may have been launched by another process.
-    started: (Timestamp, Instant),
+    took_over: OnceLock<(Timestamp, Instant)>,
     /// Claims as old as this may have been forgotten.
     forgotten: Mutex<Timestamp>,
 }
@@ -47,9 +47,13 @@ struct Known {
 
 impl Launches {
     pub fn new(spot_taints: Vec<Taint>) -> Self {
-        let started = (Timestamp::now(), Instant::now());
-        let forgotten = Mutex::new(started.0);
-        Self { spot_taints, addresses: Addresses::default(), known: Mutex::default(), started, forgotten }
+        let (took_over, forgotten) = (OnceLock::new(), Mutex::new(Timestamp::MIN));
+        Self { spot_taints, addresses: Addresses::default(), known: Mutex::default(), took_over, forgotten }
+    }
+
+    /// When it was first called. A standby's start would not do, as the leader goes on launching after it.
+    pub fn take_over(&self) -> (Timestamp, Instant) {
+        *self.took_over.get_or_init(|| (Timestamp::now(), Instant::now()))
     }
 
     pub async fn launch(&self, shared: &Shared, claim: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {
@@ -93,12 +97,14 @@ impl Launches {
         known.retain(|_, known| known.touched.elapsed() < MEMORY);
         known.shrink_to_fit();
         let mut forgotten = lock(&self.forgotten);
-        *forgotten = self.started.0.max(Timestamp::now().checked_sub(MEMORY).unwrap_or(*forgotten));
+        *forgotten = Timestamp::now().checked_sub(MEMORY).unwrap_or(*forgotten);
     }
 
     async fn prepare(&self, shared: &Shared, claim: &NodeClaim, choices: &[Choice]) -> Result<Fleet, CloudError> {
         let class = &claim.spec.node_class_ref.name;
-        let resolved = shared.resolved.borrow().get(class).cloned();
+        let mut classes = shared.resolved.subscribe();
+        let settled = classes.wait_for(|all| all.get(class).is_none_or(|class| !class.profile_is_pending));
+        let resolved = settled.await.ok().and_then(|all| all.get(class).cloned());
         let resolved =
             resolved.ok_or_else(|| CloudError::ClassNotReady(format!("EC2NodeClass {class} is not Ready")))?;
         let (fleet, templates) = Fleet::new(resolved, claim, choices, &self.spot_taints, &self.addresses)?;
@@ -177,8 +183,10 @@ impl Launches {
         let mut all = lock(&self.known);
         let known = all.entry(claim.uid().unwrap_or_default()).or_insert_with(|| {
             let recorded = claim.annotations().get(ATTEMPT).and_then(|number| number.parse().ok()).unwrap_or(0);
-            let inherited = claim.creation_timestamp().is_none_or(|created| created.0 <= *lock(&self.forgotten));
-            let attempt = Attempt::new(recorded, inherited.then_some(self.started.1));
+            let (since, took_over) = self.take_over();
+            let inherited =
+                claim.creation_timestamp().is_none_or(|created| created.0 <= since.max(*lock(&self.forgotten)));
+            let attempt = Attempt::new(recorded, inherited.then_some(took_over));
             Known { attempt, bought: None, touched: Instant::now() }
         });
         known.touched = Instant::now();

@@ -115,9 +115,13 @@ impl Provider for Aws {
         self.shared.classes.subscribe()
     }
 
-    async fn run(&self, _: &Mandate) {
+    async fn run(&self, mandate: &Mandate) {
         let shared = &self.shared;
-        tokio::join!(classes::run(shared), collect::run(shared), self.naming.run(shared));
+        let upkeep = mandate.once_granted(async {
+            self.launches.take_over();
+            tokio::join!(collect::run(shared), self.naming.run(shared));
+        });
+        tokio::join!(classes::run(shared, mandate), upkeep);
     }
 
     async fn announce(&self, notices: Notices) {

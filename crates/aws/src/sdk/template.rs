@@ -265,6 +265,7 @@ pub(super) mod tests {
             security_groups: vec![SecurityGroup { id: "sg-1".into(), name: String::new() }],
             images: vec![Image { id, name, created, deprecated: false, requirements: Default::default() }],
             instance_profile: "nodes".into(),
+            profile_is_pending: false,
             reservations: Vec::new(),
             placement_group: None,
             catalog,

@@ -27,7 +27,7 @@ use self::object::Object;
 pub use self::resolver::{INVALID, Marks, Pass, Resolver};
 use self::worker::Worker;
 use crate::market::Latest;
-use crate::{NodeClass, NodeClasses};
+use crate::{Mandate, NodeClass, NodeClasses};
 
 const FACTS_REFRESH: Duration = Duration::from_mins(5);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -40,6 +40,7 @@ pub type Launchable<Resolved> = watch::Sender<BTreeMap<String, Arc<Resolved>>>;
 struct Controller<'a, R: Resolver> {
     resolver: &'a R,
     kube: &'a kube::Client,
+    mandate: &'a Mandate,
     resolved: &'a Launchable<R::Resolved>,
     classes: &'a Latest<NodeClasses>,
     /// Untyped, so that a malformed class can still be told so, and finalized.
@@ -58,16 +59,18 @@ struct Reports {
     awaited: BTreeSet<String>,
 }
 
-/// Keeps `resolved` and `classes` current, and writes to the classes, until it is dropped.
+/// Keeps `resolved` and `classes` current, until it is dropped. It writes to the classes while the mandate holds.
 pub async fn run<R: Resolver>(
     resolver: &R,
     kube: &kube::Client,
+    mandate: &Mandate,
     resolved: &Launchable<R::Resolved>,
     classes: &Latest<NodeClasses>,
 ) {
     let controller = Controller {
         resolver,
         kube,
+        mandate,
         resolved,
         classes,
         api: Api::all_with(kube.clone(), &ApiResource::erase::<R::Class>(&())),

@@ -30,6 +30,8 @@ pub struct Pass<'a, R: Resolver> {
     pub class: &'a R::Class,
     pub facts: &'a R::Facts,
     pub market: &'a R::Market,
+    /// If not, the pass only reads, and takes it that what it would have made or tried would have succeeded.
+    pub may_write: bool,
 }
 
 /// Works out what a provider's classes stand for. The controller makes every write to them.

@@ -55,7 +55,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     /// Never returns.
     async fn keep_resolved(&mut self) {
         let (mut facts, mut market) = (self.controller.facts.subscribe(), self.controller.market.subscribe());
-        let mut copies = self.object.subscribe();
+        let (mut copies, Controller { mandate, api, .. }) = (self.object.subscribe(), self.controller);
         let (class, read) = self.object.read::<R::Class>();
         let sound = read.and_then(|()| self.controller.resolver.validate(&class));
         let outcome = sound.clone().err().map(Err);
@@ -65,18 +65,20 @@ impl<'a, R: Resolver> Worker<'a, R> {
         loop {
             copies.mark_unchanged();
             let (class, _) = self.object.read::<R::Class>();
+            let may_write = mandate.holds();
             // The finalizer comes before anything that it would have to remove.
-            let adopted = sound.is_err() || self.is_written(self.object.adopt::<R>(&self.controller.api, &class).await);
+            let adopted = sound.is_err() || !may_write || self.write(self.object.adopt::<R>(api, &class)).await;
             let is_due = due <= Instant::now();
             let mut settled = adopted;
             if is_due && sound.is_ok() && (adopted || has_finalizer::<R>(&class)) {
                 let inputs = facts.borrow_and_update().clone().zip(market.borrow_and_update().clone());
                 if let Some((facts, market)) = inputs {
-                    settled &=
-                        self.look_up(&Pass { class: &class, facts: &*facts, market: &*market }, &mut known).await;
+                    let pass = Pass { class: &class, facts: &*facts, market: &*market, may_write };
+                    let look_up = self.look_up(&pass, &mut known);
+                    settled &= if may_write { mandate.guard(look_up).await == Some(true) } else { look_up.await };
                 }
             }
-            settled &= self.announce(&known).await;
+            settled &= self.announce(&known, may_write).await;
             if !settled {
                 due = if is_due { Instant::now() + retry } else { due.min(Instant::now() + retry) };
                 retry = (retry * 2).min(REFRESH);
@@ -85,6 +87,8 @@ impl<'a, R: Resolver> Worker<'a, R> {
             }
             tokio::select! {
                 () = sleep_until(due) => {}
+                // What is published stands meanwhile, so no claim finds its class not Ready.
+                () = mandate.granted(), if !may_write => (due, retry) = (Instant::now(), FIRST_RETRY),
                 _ = copies.changed() => if known.outcome.is_none() || self.is_reannotated(&class) { due = Instant::now() },
                 _ = facts.changed() => due = Instant::now(),
                 _ = market.changed() => due = Instant::now(),
@@ -119,7 +123,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     }
 
     /// Publishes first, so that a class which says Ready can launch. False if the status could not be written.
-    async fn announce(&self, Knowledge { findings, outcome, generation }: &Knowledge<R>) -> bool {
+    async fn announce(&self, Knowledge { findings, outcome, generation }: &Knowledge<R>, may_write: bool) -> bool {
         let Some(outcome) = outcome else { return true };
         let (mut class, _) = self.object.read::<R::Class>();
         if outcome.is_ok() && *generation != class.meta().generation {
@@ -135,7 +139,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
         findings.write_status(&mut class, validation.as_ref(), Timestamp::now());
         self.publish(&class, outcome.clone().map(|resolved| R::with_status(resolved, &class)));
         self.finish_pass(&class);
-        self.is_written(self.object.write_status::<R>(&self.controller.api, &class).await)
+        !may_write || self.write(self.object.write_status::<R>(&self.controller.api, &class)).await
     }
 
     fn publish(&self, class: &R::Class, outcome: Found<R::Resolved>) {
@@ -159,7 +163,9 @@ impl<'a, R: Resolver> Worker<'a, R> {
         self.controller.reports.send_if_modified(|reports| reports.awaited.remove(&class.name_any()));
     }
 
-    fn is_written(&self, write: kube::Result<()>) -> bool {
+    /// Whether it was made.
+    async fn write(&self, write: impl Future<Output = kube::Result<()>>) -> bool {
+        let Some(write) = self.controller.mandate.guard(write).await else { return false };
         match &write {
             Ok(()) => {}
             // The watch brings the copy that it conflicts with.
@@ -172,7 +178,7 @@ impl<'a, R: Resolver> Worker<'a, R> {
     }
 
     async fn finalize(&self) {
-        let mut wait = FIRST_RETRY;
+        let (mut wait, Controller { mandate, resolver, api, .. }) = (FIRST_RETRY, self.controller);
         loop {
             let (mut class, _) = self.object.read::<R::Class>();
             self.publish(&class, Err(Failure::lasting(TERMINATING, "it is being deleted")));
@@ -180,16 +186,23 @@ impl<'a, R: Resolver> Worker<'a, R> {
             if !has_finalizer::<R>(&class) {
                 return;
             }
+            if !mandate.holds() {
+                mandate.granted().await;
+                continue;
+            }
             let obstacle = match self.controller.claim_of(&class.name_any()).await {
                 Ok(Some(claim)) => Some(format!("it waits for its NodeClaims to go, such as {claim}")),
-                Ok(None) => self.controller.resolver.clean_up(&class).await.err().map(|failure| failure.to_string()),
+                Ok(None) => match mandate.guard(resolver.clean_up(&class)).await {
+                    Some(outcome) => outcome.err().map(|failure| failure.to_string()),
+                    None => continue,
+                },
                 Err(error) => Some(format!("could not list NodeClaims: {error}")),
             };
             if let Some(obstacle) = obstacle {
                 let verdict = Verdict::false_because(TERMINATING, format!("it is being deleted, and {obstacle}"));
                 class.set_condition(conditions::VALIDATION_SUCCEEDED, verdict, Timestamp::now());
-                self.is_written(self.object.write_status::<R>(&self.controller.api, &class).await);
-            } else if self.is_written(self.object.release::<R>(&self.controller.api).await) {
+                self.write(self.object.write_status::<R>(api, &class)).await;
+            } else if self.write(self.object.release::<R>(api)).await {
                 return;
             }
             tokio::time::sleep(wait).await;

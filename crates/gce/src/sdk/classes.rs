@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use kube::ResourceExt;
 use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
 use tenon_cloud::market::Latest;
-use tenon_cloud::{Failure, Found, Identity};
+use tenon_cloud::{Failure, Found, Identity, Mandate};
 use tenon_model::Catalog;
 
 use super::Shared;
@@ -21,9 +21,10 @@ struct GceResolver<'a> {
     lookup: Lookup,
 }
 
-pub(super) async fn run(shared: &Shared) {
+pub(super) async fn run(shared: &Shared, mandate: &Mandate) {
     let lookup = Lookup::new(shared.settings.clone(), shared.clients.clone());
-    class_controller::run(&GceResolver { shared, lookup }, &shared.kube, &shared.resolved, &shared.classes).await;
+    class_controller::run(&GceResolver { shared, lookup }, &shared.kube, mandate, &shared.resolved, &shared.classes)
+        .await;
 }
 
 #[async_trait]
@@ -72,7 +73,7 @@ impl Resolver for GceResolver<'_> {
         findings.refresh(&self.lookup, pass.class, &pass.facts.project, &pass.market.types).await
     }
 
-    fn catalog(&self, Pass { class, facts, market }: &Pass<'_, Self>, findings: &Findings) -> Option<Catalog> {
+    fn catalog(&self, Pass { class, facts, market, .. }: &Pass<'_, Self>, findings: &Findings) -> Option<Catalog> {
         let reach = Reach {
             spec: &class.spec,
             project: facts.project.as_ref().ok()?,
@@ -83,7 +84,7 @@ impl Resolver for GceResolver<'_> {
     }
 
     async fn resolve(&self, pass: &Pass<'_, Self>, findings: &mut Findings, catalog: Arc<Catalog>) -> Found<Resolved> {
-        let Pass { class, facts, market } = pass;
+        let Pass { class, facts, market, .. } = pass;
         let resolved = Resolved {
             name: class.name_any(),
             spec: class.spec.clone(),

@@ -90,8 +90,8 @@ impl Provider for Gce {
         self.shared.classes.subscribe()
     }
 
-    async fn run(&self, _: &Mandate) {
-        classes::run(&self.shared).await;
+    async fn run(&self, mandate: &Mandate) {
+        classes::run(&self.shared, mandate).await;
     }
 
     async fn announce(&self, notices: Notices) {

@@ -62,15 +62,20 @@ pub async fn check(cluster: &Cluster, start: impl AsyncFn() -> Result<Arc<dyn Pr
 }
 
 /// A provider with its background work, which ends when this is dropped.
-struct Process {
-    cloud: Cloud,
-    catalog: Arc<Catalog>,
+pub struct Process {
+    pub cloud: Cloud,
+    pub catalog: Arc<Catalog>,
     _background: JoinSet<()>,
 }
 
 impl Process {
     async fn run(provider: Arc<dyn Provider>) -> Result<Self> {
-        let cloud = Cloud::new(provider, Mandate::standing(), &Registry::new(), 1)?;
+        Self::under(provider, Mandate::standing()).await
+    }
+
+    /// Returns once the class is Ready.
+    pub async fn under(provider: Arc<dyn Provider>, mandate: Mandate) -> Result<Self> {
+        let cloud = Cloud::new(provider, mandate, &Registry::new(), 1)?;
         let (mut background, running, mut classes) = (JoinSet::new(), cloud.clone(), cloud.classes());
         background.spawn(async move { running.run().await });
         let ready = |classes: &Option<Arc<NodeClasses>>| {
@@ -81,7 +86,7 @@ impl Process {
         Ok(Self { cloud, catalog, _background: background })
     }
 
-    async fn claim(&self, cluster: &Cluster, name: &str, class: &str) -> Result<NodeClaim> {
+    pub async fn claim(&self, cluster: &Cluster, name: &str, class: &str) -> Result<NodeClaim> {
         let identity = self.cloud.identity();
         let claim = json!({
             "apiVersion": "karpenter.sh/v1",
@@ -117,7 +122,7 @@ fn describes_every_type(catalog: &Catalog) {
     }
 }
 
-fn choices(catalog: &Catalog, capacity_type: &str) -> Vec<Choice> {
+pub fn choices(catalog: &Catalog, capacity_type: &str) -> Vec<Choice> {
     let ordinary = catalog.types().iter().filter(|each| each.specialty == Specialty::Ordinary);
     let all = ordinary
         .flat_map(|each| (0..each.offerings.len()).map(|offering| Choice { instance_type: each.clone(), offering }));

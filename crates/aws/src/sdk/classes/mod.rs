@@ -5,9 +5,9 @@ mod deletion;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tenon_cloud::Identity;
 use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
 use tenon_cloud::market::Latest;
+use tenon_cloud::{Identity, Mandate};
 use tenon_model::Catalog;
 
 use super::Shared;
@@ -21,9 +21,10 @@ struct Ec2Resolver<'a> {
     account: Account,
 }
 
-pub(super) async fn run(shared: &Shared) {
+pub(super) async fn run(shared: &Shared, mandate: &Mandate) {
     let account = Account::new(shared.settings.clone(), shared.region.clone(), &shared.clients);
-    class_controller::run(&Ec2Resolver { shared, account }, &shared.kube, &shared.resolved, &shared.classes).await;
+    class_controller::run(&Ec2Resolver { shared, account }, &shared.kube, mandate, &shared.resolved, &shared.classes)
+        .await;
 }
 
 #[async_trait]
@@ -66,7 +67,7 @@ impl Resolver for Ec2Resolver<'_> {
     }
 
     async fn look_up(&self, pass: &Pass<'_, Self>, findings: &mut Findings) -> bool {
-        findings.refresh(&self.account, pass.class, pass.facts).await
+        findings.refresh(&self.account, pass.class, pass.facts, pass.may_write).await
     }
 
     fn catalog(&self, Pass { class, market, .. }: &Pass<'_, Self>, findings: &Findings) -> Option<Catalog> {
@@ -89,11 +90,12 @@ impl Resolver for Ec2Resolver<'_> {
             security_groups: findings.security_groups.clone()?,
             images: findings.images.clone()?,
             instance_profile: findings.instance_profile.clone()?,
+            profile_is_pending: findings.profile_is_pending,
             reservations: findings.reservations.clone()?,
             placement_group: findings.placement_group.clone()?,
             catalog,
         };
-        findings.validation.check(self.shared, &resolved).await.map(|()| resolved)
+        findings.validation.check(self.shared, &resolved, pass.may_write).await.map(|()| resolved)
     }
 
     fn with_status(resolved: Resolved, class: &Ec2NodeClass) -> Resolved {

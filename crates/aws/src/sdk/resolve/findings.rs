@@ -20,6 +20,7 @@ pub(crate) struct Findings {
     pub security_groups: Found<Vec<SecurityGroup>>,
     pub images: Found<Vec<Image>>,
     pub instance_profile: Found<String>,
+    pub profile_is_pending: bool,
     pub reservations: Found<Vec<Reservation>>,
     pub placement_group: Found<Option<PlacementGroup>>,
     pub validation: Validation,
@@ -38,12 +39,13 @@ impl Findings {
             reservations: Err(unread.clone()),
             placement_group: Err(unread),
             validation: Validation::new(class.is_true(validated) && class.is_current(validated)),
+            profile_is_pending: false,
             profile_checked: None,
         }
     }
 
     /// False if some lookup got no answer.
-    pub async fn refresh(&mut self, account: &Account, class: &Ec2NodeClass, facts: &Facts) -> bool {
+    pub async fn refresh(&mut self, account: &Account, class: &Ec2NodeClass, facts: &Facts, may_write: bool) -> bool {
         let spec = &class.spec;
         let trusted =
             self.instance_profile.is_ok() && self.profile_checked.is_some_and(|at| at.elapsed() < PROFILE_TRUSTED);
@@ -53,17 +55,18 @@ impl Findings {
             account.images(spec, &facts.version),
             account.reservations(spec),
             account.placement_group(spec),
-            async { if trusted { None } else { Some(account.instance_profile(class).await) } },
+            async { if trusted { None } else { Some(account.instance_profile(class, may_write).await) } },
         );
-        if matches!(profile, Some(Ok(_))) {
-            self.profile_checked = Some(Instant::now());
+        if let Some(Ok(profile)) = &profile {
+            self.profile_is_pending = profile.is_pending;
+            self.profile_checked = (!profile.is_pending).then(Instant::now);
         }
         update(&mut self.subnets, subnets)
             & update(&mut self.security_groups, security_groups)
             & update(&mut self.images, images)
             & update(&mut self.reservations, reservations)
             & update(&mut self.placement_group, placement_group)
-            & profile.is_none_or(|profile| update(&mut self.instance_profile, profile))
+            & profile.is_none_or(|profile| update(&mut self.instance_profile, profile.map(|own| own.name)))
     }
 }
 

@@ -41,6 +41,8 @@ pub(crate) struct Resolved {
     pub images: Vec<Image>,
     /// Its name.
     pub instance_profile: String,
+    /// The class was resolved without a mandate, and the profile has yet to be made.
+    pub profile_is_pending: bool,
     /// Those with most room first.
     pub reservations: Vec<Reservation>,
     pub placement_group: Option<PlacementGroup>,

@@ -15,13 +15,26 @@ use crate::sdk::tags;
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 
+pub(crate) struct Profile {
+    pub name: String,
+    /// It would have been made, or given its role, if writing were allowed.
+    pub is_pending: bool,
+}
+
+impl Profile {
+    fn ready(name: String) -> Self {
+        Self { name, is_pending: false }
+    }
+}
+
 impl Account {
-    /// Its name.
-    pub async fn instance_profile(&self, class: &Ec2NodeClass) -> Found<String> {
+    pub async fn instance_profile(&self, class: &Ec2NodeClass, may_write: bool) -> Found<Profile> {
         match &class.spec.role {
             // A role may be written with its path, which IAM's calls do not take.
-            Some(role) => self.profile_for_role(class, role.rsplit('/').next().unwrap_or(role)).await,
-            None => self.users_profile(class.spec.instance_profile.as_deref().unwrap_or_default()).await,
+            Some(role) => self.profile_for_role(class, role.rsplit('/').next().unwrap_or(role), may_write).await,
+            None => {
+                self.users_profile(class.spec.instance_profile.as_deref().unwrap_or_default()).await.map(Profile::ready)
+            }
         }
     }
 
@@ -36,21 +49,22 @@ impl Account {
         Ok(name.into())
     }
 
-    async fn profile_for_role(&self, class: &Ec2NodeClass, role: &str) -> Found<String> {
+    async fn profile_for_role(&self, class: &Ec2NodeClass, role: &str, may_write: bool) -> Found<Profile> {
         let has_role =
             |profile: &InstanceProfile| profile.roles.iter().any(|own| own.role_name.eq_ignore_ascii_case(role));
         // It may be one that Karpenter made.
         if let Some(profile) = self.profile_in_status(class).await?.filter(has_role) {
-            return Ok(profile.instance_profile_name);
+            return Ok(Profile::ready(profile.instance_profile_name));
         }
         let name = profile_name(&self.settings.cluster_name, &self.profile_path(class), role);
         match self.get_profile(&name).await? {
-            Some(profile) if has_role(&profile) => return Ok(name),
+            Some(profile) if has_role(&profile) => return Ok(Profile::ready(name)),
+            _ if !may_write => return Ok(Profile { name, is_pending: true }),
             Some(profile) => self.empty_profile(&profile).await?,
             None => self.create_profile(class, &name).await?,
         }
         match self.iam.add_role_to_instance_profile().instance_profile_name(&name).role_name(role).send().await {
-            Ok(_) => Ok(name),
+            Ok(_) => Ok(Profile::ready(name)),
             Err(error) if code(&error) == Some("LimitExceeded") => {
                 Err(Failure::Transient(format!("the instance profile {name} was given a role meanwhile")))
             }

@@ -31,7 +31,7 @@ impl Validation {
         }
     }
 
-    pub async fn check(&mut self, shared: &Shared, resolved: &Resolved) -> Found<()> {
+    pub async fn check(&mut self, shared: &Shared, resolved: &Resolved, may_write: bool) -> Found<()> {
         check_user_data(resolved)?;
         let choice = cheapest(&resolved.catalog).ok_or_else(|| {
             let message = "no instance type on sale suits the class's images, zones and kubelet settings";
@@ -40,7 +40,12 @@ impl Validation {
         if shared.settings.disable_dry_run {
             return Ok(());
         }
-        if self.due <= Instant::now() && update(&mut self.outcome, patient_dry_run(shared, resolved, &choice).await) {
+        // A dry run makes a launch template. Until one is refused, the class stays Ready through a takeover.
+        if !may_write {
+            self.outcome = Ok(());
+        } else if self.due <= Instant::now()
+            && update(&mut self.outcome, patient_dry_run(shared, resolved, &choice).await)
+        {
             self.due = Instant::now() + if self.outcome.is_ok() { PASS_KEPT } else { REFUSAL_KEPT };
         }
         self.outcome.clone()
