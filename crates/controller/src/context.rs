@@ -80,12 +80,8 @@ impl Context {
 
     /// Writes the status that `edit` leaves, unless it is the one that is there.
     pub async fn edit_status<K: Watched + Serialize>(&self, object: &K, edit: impl FnOnce(&mut K)) -> Result<()> {
-        let mut edited = object.clone();
-        edit(&mut edited);
-        let (old, new) = (json!(object)["status"].take(), json!(edited)["status"].take());
-        if old != new {
-            let path = format!("{}/status", path_of(object));
-            self.patch_at(&path, object, json!({"status": merge_patch(&old, new)})).await?;
+        if let Some(patch) = status_patch(object, edit) {
+            self.patch_at(&format!("{}/status", path_of(object)), object, patch).await?;
         }
         Ok(())
     }
@@ -116,6 +112,14 @@ impl Context {
         self.observe(patched.clone());
         Ok(patched)
     }
+}
+
+/// The patch to the status that `edit` leaves, unless it is the one that is there.
+pub(crate) fn status_patch<K: Clone + Serialize>(object: &K, edit: impl FnOnce(&mut K)) -> Option<Value> {
+    let mut edited = object.clone();
+    edit(&mut edited);
+    let (old, new) = (json!(object)["status"].take(), json!(edited)["status"].take());
+    (old != new).then(|| json!({"status": merge_patch(&old, new)}))
 }
 
 /// The merge patch that turns `old` into `new`.

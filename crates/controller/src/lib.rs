@@ -19,6 +19,7 @@ mod events;
 mod evict;
 #[cfg(test)]
 mod fixtures;
+pub mod handback;
 pub mod index;
 mod interrupt;
 mod lead;

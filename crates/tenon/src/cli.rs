@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
-use crate::{BadInput, catalog, crds, explain, plan, run, snapshot};
+use crate::{BadInput, catalog, completions, crds, explain, handback, plan, run, snapshot};
 
 const BAD_INPUT: u8 = 2;
 
@@ -31,6 +32,12 @@ enum Command {
     Snapshot(snapshot::SnapshotArgs),
     /// Print the custom resource definitions, for `kubectl apply --server-side -f -`
     Crds,
+    /// Undo what a stopped Tenon left on nodes and pods, and list the settings that Karpenter won't honour
+    ///
+    /// It refuses while a Tenon leads, and is safe to run again.
+    Handback(handback::HandbackArgs),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: Shell },
 }
 
 pub fn main() -> ExitCode {
@@ -40,6 +47,8 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::print(args),
         Command::Snapshot(args) => snapshot::print(&args).map(|()| ExitCode::SUCCESS),
         Command::Catalog(args) => catalog::print(&args).map(|()| ExitCode::SUCCESS),
+        Command::Handback(args) => handback::run(&args).map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => completions::print(shell, Command::command()).map(|()| ExitCode::SUCCESS),
         Command::Crds => crds::print().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

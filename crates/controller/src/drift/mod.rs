@@ -39,13 +39,27 @@ pub fn rejudged(index: &Index, claim: &NodeClaim, now: Timestamp) -> Option<Node
     Some(claim)
 }
 
+/// Why Karpenter would find the claim drifted. It goes by the claim's labels alone, and keeps a verdict that is there.
+pub fn for_karpenter(pool: &NodePool, claim: &NodeClaim) -> Option<String> {
+    if !claim.is_true(LAUNCHED) || is_deleted(claim) {
+        return None;
+    }
+    let found =
+        [template(pool, claim), requirements(None, pool, claim)].into_iter().find_map(|finding| match finding {
+            Finding::Differs(_, message) => Some(message),
+            Finding::Same | Finding::Unknown => None,
+        });
+    let reported = claim.condition(DRIFTED).filter(|_| claim.is_true(DRIFTED));
+    found.or_else(|| reported.map(|condition| format!("it has drifted already ({})", condition.reason)))
+}
+
 /// What `Drifted` should become, if it should change. The first cause counts, and an inner `None` removes it.
 pub(crate) fn amendment(index: &Index, claim: &NodeClaim, catalog: Finding, class: Finding) -> Option<Option<Verdict>> {
     if !claim.is_true(LAUNCHED) || is_deleted(claim) {
         return None;
     }
     let [template, requirements] = match claim.pool().and_then(|name| index.node_pool(name)) {
-        Some(pool) => [template(pool, claim), requirements(index, pool, claim)],
+        Some(pool) => [template(pool, claim), requirements(Some(index), pool, claim)],
         None => [Finding::Unknown, Finding::Unknown],
     };
     let reported = claim.condition(DRIFTED).filter(|_| claim.is_true(DRIFTED));
@@ -76,14 +90,14 @@ fn template(pool: &NodePool, claim: &NodeClaim) -> Finding {
     }
 }
 
-fn requirements(index: &Index, pool: &NodePool, claim: &NodeClaim) -> Finding {
+fn requirements(index: Option<&Index>, pool: &NodePool, claim: &NodeClaim) -> Finding {
     let [instance_type, zone, capacity_type] = [INSTANCE_TYPE, ZONE, CAPACITY_TYPE].map(|key| label(claim, key));
     let is_met = |requirement: &tenon_model::Requirement| {
         let key = labels::canonical(&requirement.key);
         let own = claim.labels().get(key).or_else(|| claim.labels().get(&*requirement.key));
         // Its type may have gained the label since, from a mutator or a newer catalog.
         let is_met_by_type = || {
-            index.bought(claim, instance_type, zone, capacity_type).is_some_and(|choice| {
+            index.and_then(|index| index.bought(claim, instance_type, zone, capacity_type)).is_some_and(|choice| {
                 requirement.admits(choice.instance_type.label(choice.offering(), key).map(|value| &**value))
             })
         };

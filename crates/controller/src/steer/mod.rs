@@ -12,7 +12,7 @@ use futures::future::join_all;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
-pub(crate) use nominate::Steered;
+pub(crate) use nominate::{NOMINATOR, Steered, withdraw};
 use serde_json::{Value, json};
 use tenon_api::conditions::INITIALIZED;
 use tenon_api::{Conditioned, keys, slim};
@@ -185,14 +185,17 @@ pub(crate) fn has_daemons(state: &State, node: &slim::Node) -> bool {
     })
 }
 
+/// The patch that ends a hold.
+pub(crate) fn opening() -> Value {
+    json!({"metadata": {"annotations": {keys::HELD: Value::Null}}, "spec": {"unschedulable": Value::Null}})
+}
+
 /// Ends a hold, reading the node afresh for as long as others change it first.
 pub(crate) async fn lift(context: &Context, node: &slim::Node) -> Result<()> {
     let name = node.name_any();
     let mut current = context.state().index.node(&name).map(|node| slim::Node::clone(node));
     while let Some(node) = current.filter(|node| node.annotations().contains_key(keys::HELD)) {
-        let open =
-            json!({"metadata": {"annotations": {keys::HELD: Value::Null}}, "spec": {"unschedulable": Value::Null}});
-        match context.patch(&node, open).await {
+        match context.patch(&node, opening()).await {
             Err(error) if error.is_stale() => current = found(context.api.get(&node_path(&name)).await)?,
             outcome => return outcome.map(drop),
         }

@@ -14,9 +14,11 @@ use tokio::time::Instant;
 use super::{Seat, WRITES_AT_ONCE};
 use crate::context::Context;
 use crate::error::{Result, found};
-use crate::requests::pod_path;
+use crate::requests::{Requests, pod_path};
 use crate::state::State;
 
+/// The field manager of a nomination, which tells it from the scheduler's own even after a crash.
+pub(crate) const NOMINATOR: &str = "tenon";
 /// Other autoscalers ignore a nominated pod, and the scheduler keeps room for it.
 const LIFETIME: Duration = Duration::from_secs(30);
 /// A scheduler that bound a steered pod this recently is still working through them, and has yet to reach the rest.
@@ -99,7 +101,7 @@ pub(super) async fn nominate(context: &Context, Seat { pod, node }: &Seat) -> Re
             state.steered.pods.insert(id.clone(), (node.clone(), Instant::now()));
             version
         };
-        match write(context, id, &version, Some(node)).await {
+        match write(&context.api, id, &version, Some(node)).await {
             Err(error) if error.code() == Some(409) => tried = Some(version),
             outcome => return outcome,
         }
@@ -136,22 +138,30 @@ async fn clear(context: &Context, nominations: Vec<(PodId, Text)>) -> Result<()>
 }
 
 async fn clear_one(context: &Context, id: &PodId, node: &str) -> Result<()> {
+    withdraw(&context.api, id, node).await?;
+    context.state().steered.pods.remove(id);
+    Ok(())
+}
+
+/// Clears the pod's nomination, if it is still to `node`.
+pub(crate) async fn withdraw(api: &Requests, id: &PodId, node: &str) -> Result<()> {
     let is_ours = |pod: &slim::Pod| pod.status.nominated_node_name == node && pod.spec.node_name.is_empty();
-    while let Some(pod) = found(context.api.get(&pod_path(id)).await)?.filter(is_ours) {
-        match write(context, id, &pod.resource_version().unwrap_or_default(), None).await {
+    while let Some(pod) = found(api.get(&pod_path(id)).await)?.filter(is_ours) {
+        match write(api, id, &pod.resource_version().unwrap_or_default(), None).await {
             Ok(()) => break,
             Err(error) if error.is_stale() => {}
             Err(error) => return Err(error),
         }
     }
-    context.state().steered.pods.remove(id);
     Ok(())
 }
 
-async fn write(context: &Context, id: &PodId, version: &str, node: Option<&str>) -> Result<()> {
+async fn write(api: &Requests, id: &PodId, version: &str, node: Option<&str>) -> Result<()> {
     let patch = json!({"metadata": {"resourceVersion": version}, "status": {"nominatedNodeName": node}});
     // The watch brings the result: nothing depends on seeing it sooner.
-    context.api.patch::<serde::de::IgnoredAny>(&format!("{}/status", pod_path(id)), &patch).await.map(drop)
+    api.patch::<serde::de::IgnoredAny>(&format!("{}/status?fieldManager={NOMINATOR}", pod_path(id)), &patch)
+        .await
+        .map(drop)
 }
 
 #[cfg(test)]

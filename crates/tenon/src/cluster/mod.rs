@@ -1,4 +1,4 @@
-//! Reads a live cluster. It only ever lists.
+//! Reads a live cluster, by listing alone.
 
 mod kinds;
 mod list;
@@ -6,6 +6,7 @@ mod picture;
 mod progress;
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ListParams;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config, ResourceExt};
+use kube::{Api, Client, Config, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
 use tenon_controller::published;
 use tokio::runtime::Runtime;
 
@@ -97,6 +99,33 @@ impl Cluster {
         self.client.default_namespace()
     }
 
+    /// For the one command that writes.
+    pub fn with_client<F: Future>(&self, work: impl FnOnce(Client) -> F) -> F::Output {
+        self.runtime.block_on(work(self.client.clone()))
+    }
+
+    /// What `keep` makes of the objects that match a field selector. A kind that the server lacks has none.
+    pub fn select<K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned, T>(
+        &self,
+        fields: &str,
+        notes: &mut Vec<String>,
+        keep: impl Fn(K) -> Option<T>,
+    ) -> anyhow::Result<Vec<T>> {
+        let (api, mut kept) = (Api::all(self.client.clone()), Vec::new());
+        let listed = self.list(&api, ListParams::default().fields(fields), notes, |object: K| {
+            kept.extend(keep(object));
+            Ok(())
+        })?;
+        if listed == Listed::Forbidden {
+            return Err(self.may_not_list(&K::plural(&())));
+        }
+        Ok(kept)
+    }
+
+    fn may_not_list(&self, plural: &str) -> anyhow::Error {
+        anyhow::anyhow!("you may not list {plural} on {}: ask for that right", self.server)
+    }
+
     /// The objects in which the leader keeps what only it knows. There may be none.
     pub fn published(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<ConfigMap>> {
         let api = match &self.tenon_namespace {
@@ -149,7 +178,7 @@ impl<S: Sink> KindVisitor for Reading<'_, S> {
         })?;
         let plural = K::plural(&());
         match (listed, K::REQUIRED) {
-            (Listed::Forbidden, true) => anyhow::bail!("you may not list {plural} on {server}: ask for that right"),
+            (Listed::Forbidden, true) => return Err(self.cluster.may_not_list(&plural)),
             (Listed::Unknown, true) => anyhow::bail!(
                 "{server} has no {plural}: install the CRDs with `tenon crds | kubectl apply --server-side -f -`"
             ),

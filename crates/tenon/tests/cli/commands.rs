@@ -58,3 +58,12 @@ fn a_closed_pipe_ends_the_output_quietly() {
     drop(child.stdout.take());
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn completions_know_every_command_and_its_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = tenon(&format!("completions {shell}"), "").stdout;
+        assert!(["handback", "dry-run", "kubeconfig"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+    assert_eq!(tenon("completions csh", "").code, 2);
+}
