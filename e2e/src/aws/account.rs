@@ -152,7 +152,7 @@ impl Account {
             kind: &region::TYPES[0],
             image: &region::IMAGES[0],
             zone: 0,
-            security_groups: Vec::new(),
+            security_groups: vec![region::SECURITY_GROUP.into()],
             client_token: String::new(),
             launched: Timestamp::now() - SignedDuration::from_hours(1),
             terminated: None,

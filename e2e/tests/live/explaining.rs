@@ -11,10 +11,10 @@ use crate::{refusal, tenon};
 
 const SECRET: &str = "hunter2";
 
-struct Outcome {
-    code: Option<i32>,
-    stdout: String,
-    stderr: String,
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Outcome {
@@ -24,7 +24,7 @@ impl Outcome {
 }
 
 /// Runs in the control plane's folder, with nothing but its kubeconfig.
-async fn ask(plane: &ControlPlane, arguments: &str) -> Result<Outcome> {
+pub async fn ask(plane: &ControlPlane, arguments: &str) -> Result<Outcome> {
     let mut command = Command::new(programs::tenon()?);
     command.args(arguments.split(' ')).env_clear().env("KUBECONFIG", plane.kubeconfig()).current_dir(plane.folder());
     let output = tokio::task::spawn_blocking(move || command.output()).await??;

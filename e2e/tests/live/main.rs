@@ -23,6 +23,7 @@ mod protections;
 mod retiring;
 mod rotation;
 mod shadow;
+mod takeover;
 
 use std::time::Duration;
 

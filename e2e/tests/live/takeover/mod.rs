@@ -1,0 +1,4 @@
+//! From Karpenter to Tenon, and back.
+
+mod adoption;
+mod handback;
