@@ -32,6 +32,8 @@ pub struct Settings {
     pub spot_to_spot: bool,
     /// Whether nodes that stay unhealthy are removed.
     pub node_repair: bool,
+    /// Whether single nodes, pods, claims and pools have series.
+    pub cluster_metrics: bool,
     /// The catalog is a sample, so its prices are approximate.
     pub sample: bool,
     pub role: Role,

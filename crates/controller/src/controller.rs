@@ -18,7 +18,7 @@ use crate::index::{self, Index};
 use crate::lead::lead;
 use crate::leadership::{Candidate, Deposed, Role};
 use crate::lifecycle::Key;
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, Scraper};
 use crate::observe::{offer_changed, template_changed};
 use crate::provision::{Deployment, ReplicaSet};
 use crate::queue::{joined, repeat};
@@ -91,6 +91,11 @@ impl Controller {
     /// The kinds whose first list has not arrived. Nothing acts until there are none.
     pub fn unsynced(&self) -> watch::Receiver<Vec<&'static str>> {
         self.context.unsynced.subscribe()
+    }
+
+    /// What answers `/metrics`, with the series of `registry` among its own.
+    pub fn scraper(&self, registry: prometheus::Registry) -> Scraper {
+        Scraper::new(self.context.clone(), registry)
     }
 
     /// Sets `disruption` for the pools that do not set their own.

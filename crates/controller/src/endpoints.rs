@@ -6,17 +6,14 @@ use axum::Router;
 use axum::routing::get;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
-use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::TEXT_FORMAT;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-pub async fn serve_metrics(listener: TcpListener, registry: Registry) -> io::Result<()> {
-    let metrics = move || async move {
-        match TextEncoder::new().encode_to_string(&registry.gather()) {
-            Ok(text) => Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text)),
-            Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
-        }
-    };
+use crate::metrics::Scraper;
+
+pub async fn serve_metrics(listener: TcpListener, scraper: Scraper) -> io::Result<()> {
+    let metrics = move || async move { ([(CONTENT_TYPE, TEXT_FORMAT)], scraper.body()) };
     axum::serve(listener, Router::new().route("/metrics", get(metrics))).await
 }
 

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::interrupt::listen;
 use crate::leadership::Role;
 use crate::lifecycle::{Key, Lifecycle};
+use crate::metrics;
 use crate::provision::Provisioner;
 use crate::published::Publisher;
 use crate::queue::{Worker, joined, repeat, serve};
@@ -48,6 +49,7 @@ pub(crate) async fn lead(
         }
         let publisher = Publisher::resume(context.clone()).await;
         context.state().take_up_work();
+        metrics::lead(context);
         let (shared, search) = (context.clone(), Search::new(context.clone(), random.fork()));
         loops.spawn(serve(woken, move |key| Lifecycle::new(shared.clone(), key.clone())));
         loops.spawn(keep(context, Provisioner::new(context.clone(), random), "provisioning", |on| &on.provision));

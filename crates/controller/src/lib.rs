@@ -41,7 +41,6 @@ mod shadow;
 mod state;
 mod status;
 mod steer;
-mod type_metrics;
 mod upkeep;
 mod watch;
 
@@ -50,5 +49,5 @@ pub use clock::Clock;
 pub use context::Settings;
 pub use controller::{Controller, Parts};
 pub use endpoints::{serve_metrics, serve_probes};
-pub use metrics::Metrics;
+pub use metrics::{Metrics, Scraper};
 pub use provision::BatchWindow;

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::index::{Change, Indexed, PodRecord};
 use crate::lifecycle::Key;
+use crate::metrics::Tracked;
 use crate::objects::{is_deleted, uid};
 use crate::provision::{Deployment, ReplicaSet};
 use crate::state::State;
@@ -35,6 +36,22 @@ fn index<K: Indexed>(state: &mut State, update: Update<K>) -> Vec<Change> {
     };
     changes.retain(|change| change.any);
     state.changed |= changes.iter().any(|change| change.plan);
+    changes
+}
+
+/// As [`index`], and counts the changes to the object's conditions.
+fn tracked<K: Indexed + Tracked>(state: &mut State, update: Update<K>) -> Vec<Change> {
+    let name = match &update {
+        Update::Apply(object) => object.meta().name.clone(),
+        Update::Delete(meta) => meta.name.clone(),
+        _ => None,
+    };
+    let find = |state: &State| K::find(&state.index, name.as_deref()?).cloned();
+    let before = find(state);
+    let changes = index(state, update);
+    if let Some(history) = &state.history {
+        history.note(before.as_deref(), find(state).as_deref(), state.clock.now());
+    }
     changes
 }
 
@@ -111,18 +128,19 @@ fn drivers_changed(state: &mut State, change: &Change) {
 }
 
 macro_rules! indexed {
-    ($react:ident: $($kind:ty),*) => {$(
+    ($react:ident: $($kind:ty),*) => { indexed!(index, $react: $($kind),*); };
+    ($fold:ident, $react:ident: $($kind:ty),*) => {$(
         impl Watched for $kind {
             fn fold(state: &mut State, update: Update<Self>) {
-                index(state, update).iter().for_each(|change| $react(state, change));
+                $fold(state, update).iter().for_each(|change| $react(state, change));
             }
         }
     )*};
 }
 
-indexed!(template_changed: NodePool);
+indexed!(tracked, template_changed: NodePool);
 indexed!(offer_changed: NodeOverlay);
-indexed!(fleet_changed: NodeClaim, slim::Node);
+indexed!(tracked, fleet_changed: NodeClaim, slim::Node);
 indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, PodDisruptionBudget);
 indexed!(drivers_changed: slim::CsiNode);
 indexed!(input_changed: slim::PersistentVolumeClaim, slim::PersistentVolume, slim::StorageClass);
@@ -137,6 +155,7 @@ impl Watched for slim::Pod {
         };
         let before = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
         let was_demand = before.as_ref().is_some_and(|pod| state.index.is_demand(pod));
+        let listed = matches!(update, Update::ListEnds);
         for change in index(state, update) {
             input_changed(state, &change);
             let after = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
@@ -152,6 +171,9 @@ impl Watched for slim::Pod {
             if was_demand && after.is_some_and(|pod| pod.node.is_some()) {
                 state.replan().arrive(Instant::now());
             }
+        }
+        if let Some(history) = state.history.as_ref().filter(|_| listed) {
+            history.forget_vanished_pods(&state.index);
         }
     }
 }
@@ -169,6 +191,9 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
         }
         let undecided = waiting.is_some_and(|pod| !pod.judged || state.steered.contains(&pod.pod.id));
         note_promise(state, &pod.uid, undecided);
+    }
+    if let Some(history) = &state.history {
+        history.note_pod(before, after, state.clock.now());
     }
     crate::disrupt::note_pod(state, change, before, after);
     let Some(node) = &change.node else { return };

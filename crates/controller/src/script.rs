@@ -49,6 +49,7 @@ impl Script {
             overlays: true,
             spot_to_spot: false,
             node_repair: false,
+            cluster_metrics: true,
             sample: false,
             role: Default::default(),
             namespace: None,

@@ -16,6 +16,7 @@ use crate::disrupt::Disruptions;
 use crate::drift::Finding;
 use crate::index::{Index, PodRecord};
 use crate::lifecycle::Key;
+use crate::metrics::History;
 use crate::objects::{is_deleted, made_by_another};
 use crate::provision::{Batch, Due, Trials};
 use crate::published::LaunchFailure;
@@ -68,6 +69,8 @@ pub(crate) struct State {
     pub class_drift: HashMap<Text, Finding>,
     pub registrations: Registrations,
     pub trials: Trials,
+    /// `None` unless this process keeps series of single objects.
+    pub history: Option<Arc<History>>,
     /// The latest claims that were given up, oldest first.
     pub failures: VecDeque<LaunchFailure>,
 }
@@ -95,6 +98,7 @@ impl State {
             agenda: Agenda::default(),
             class_drift: HashMap::new(),
             registrations: Registrations::default(),
+            history: None,
             trials: Trials::default(),
             failures: VecDeque::new(),
         }

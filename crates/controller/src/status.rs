@@ -16,6 +16,7 @@ use tenon_model::{Quantity, Usage};
 use crate::context::Context;
 use crate::error::Result;
 use crate::events::Subject;
+use crate::metrics::resource_type;
 use crate::objects::is_deleted;
 use crate::queue::{Next, Worker};
 use crate::state::State;
@@ -63,7 +64,7 @@ impl Worker for Status {
             };
             let pools: Vec<_> = state.index.node_pools().filter(served).cloned().collect();
             state.registrations.0.retain(|name, _| state.index.node_pool(name).is_some());
-            publish_gauges(context, state, &pools, &usage);
+            publish_gauges(context, &pools, &usage);
             let pools =
                 pools.into_iter().map(|pool| (judge_pool(state, &pool, usage.get(&pool.name_any()), now), pool));
             let pools: Vec<_> = pools.collect();
@@ -190,20 +191,24 @@ async fn stamp_hash(context: &Context, pool: &NodePool) -> Result<NodePool> {
     context.patch(pool, stamp(hash)).await
 }
 
-fn publish_gauges(context: &Context, state: &State, pools: &[Arc<NodePool>], usage: &HashMap<String, Usage>) {
+fn publish_gauges(context: &Context, pools: &[Arc<NodePool>], usage: &HashMap<String, Usage>) {
     let metrics = &context.metrics;
-    metrics.node_count.set(state.index.nodes().count() as i64);
     [&metrics.pool_limit, &metrics.pool_usage, &metrics.pool_hourly_cost].into_iter().for_each(|gauge| gauge.reset());
     for pool in pools {
         let name = pool.name_any();
         let usage = usage.get(&name).cloned().unwrap_or_default();
+        metrics.pool_hourly_cost.with_label_values(&[&name]).set(usage.hourly_cost);
+        // It begins at zero, so that `increase()` sees the first saving.
+        metrics.savings.with_label_values(&[&name]);
+        if !context.settings.cluster_metrics {
+            continue;
+        }
         for (gauge, amounts) in [(&metrics.pool_limit, &*pool.spec.limits), (&metrics.pool_usage, &usage.capacity)] {
             for (resource, amount) in amounts.iter() {
-                gauge.with_label_values(&[&resource.replace('-', "_"), &name]).set(amount.as_f64());
+                gauge.with_label_values(&[&resource_type(resource), &name]).set(amount.as_f64());
             }
         }
         metrics.pool_usage.with_label_values(&[NODES, &name]).set(usage.nodes as f64);
-        metrics.pool_hourly_cost.with_label_values(&[&name]).set(usage.hourly_cost);
     }
 }
 

@@ -77,7 +77,7 @@ async fn serve(args: RunArgs, setup: Setup, launcher: Launcher) -> anyhow::Resul
     }
 
     tokio::select! {
-        failed = serve_metrics(metrics_port, registry) => failed.context("could not serve metrics"),
+        failed = serve_metrics(metrics_port, controller.scraper(registry)) => failed.context("could not serve metrics"),
         failed = serve_probes(probe_port, controller.unsynced()) => failed.context("could not serve the probes"),
         ended = controller.run(stop) => Ok(ended?),
     }

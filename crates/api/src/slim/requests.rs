@@ -29,11 +29,25 @@ impl Pod {
         }
     }
 
+    /// The most that it may use, of the resources that it has limits for.
+    pub fn limits(&self) -> Resources {
+        let limited = self.own_limits();
+        let mut total: Resources =
+            self.spec.overhead.iter().filter(|(name, _)| limited.contains(name)).map(|(n, q)| (n.clone(), q)).collect();
+        total.add(&limited);
+        total.set(PODS, Quantity::from_units(1));
+        total
+    }
+
     /// What a LimitRange's bounds on whole pods apply to.
     pub(crate) fn totals(&self) -> Demands {
+        Demands { requests: self.own_requests().into(), limits: self.own_limits().into() }
+    }
+
+    fn own_limits(&self) -> Resources {
         let mut limits = self.spec.resources.limits.clone();
         limits.fill_from(&self.at_peak(|container, _| container.resources.limits.0.clone()));
-        Demands { requests: self.own_requests().into(), limits }
+        limits.0
     }
 
     fn own_requests(&self) -> Resources {

@@ -8,6 +8,8 @@ use tenon_cloud::{Bucket, CloudError, lock};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
+use super::metrics::BatchMetrics;
+
 const LINGER: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -34,16 +36,24 @@ pub(super) struct Batcher<T>(mpsc::UnboundedSender<Question<T>>);
 
 impl<T: Clone + Send + 'static> Batcher<T> {
     /// Each call takes one of `turns`, and up to `most` keys. The longer a turn takes, the more keys share it.
-    pub fn new<Call>(most: usize, turns: Turns, call: impl Fn(Vec<String>) -> Call + Send + 'static) -> Self
+    pub fn new<Call>(
+        most: usize,
+        turns: Turns,
+        metrics: BatchMetrics,
+        call: impl Fn(Vec<String>) -> Call + Send + 'static,
+    ) -> Self
     where
         Call: Future<Output = Answers<T>> + Send + 'static,
     {
         let (sender, mut questions) = mpsc::unbounded_channel::<Question<T>>();
         tokio::spawn(async move {
             while let Some(first) = questions.recv().await {
+                let opened = Instant::now();
                 tokio::join!(sleep(LINGER), turns.take(1));
                 let rest = std::iter::from_fn(|| questions.try_recv().ok());
                 let batch: Vec<_> = std::iter::once(first).chain(rest).take(most).collect();
+                metrics.seconds.observe(opened.elapsed().as_secs_f64());
+                metrics.size.observe(batch.len() as f64);
                 let mut keys: Vec<_> = batch.iter().map(|(key, _)| key.clone()).collect();
                 keys.sort();
                 keys.dedup();
@@ -71,12 +81,14 @@ mod tests {
     use futures::future::join_all;
 
     use super::*;
+    use crate::sdk::metrics::Metrics;
 
     #[tokio::test(start_paused = true)]
     async fn callers_share_calls_and_each_gets_its_own_answer() {
         let sizes = Arc::new(Mutex::new(Vec::new()));
         let seen = sizes.clone();
-        let batcher = Batcher::new(4, Turns::new(1, 1), move |keys: Vec<String>| {
+        let metrics = Metrics::new().unwrap();
+        let batcher = Batcher::new(4, Turns::new(1, 1), metrics.batcher("test"), move |keys: Vec<String>| {
             lock(&seen).push(keys.len());
             async move { Ok(keys.into_iter().filter(|key| key != "3").map(|key| (key.clone(), key)).collect()) }
         });
@@ -86,5 +98,7 @@ mod tests {
             assert_eq!(answer.unwrap().as_ref(), Some(key).filter(|key| *key != "3"));
         }
         assert_eq!((lock(&sizes).clone(), start.elapsed().as_secs()), (vec![4, 4, 2], 2));
+        let sizes = metrics.batcher("test").size;
+        assert_eq!((sizes.get_sample_count(), sizes.get_sample_sum()), (3, 10.0));
     }
 }

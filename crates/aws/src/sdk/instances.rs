@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::batch::{Answers, Batcher, Turns};
 use super::errors::classify;
 use super::instance::{Instance, State, instance_id};
+use super::metrics::Metrics;
 use super::tags::{self, filter};
 
 /// How long a new instance may take to show in a description. It is commonly a second or two.
@@ -33,12 +34,12 @@ pub(crate) struct Instances {
 }
 
 impl Instances {
-    pub fn new(ec2: Client, cluster: String) -> Self {
+    pub fn new(ec2: Client, cluster: String, metrics: &Metrics) -> Self {
         // Half of the bucket, which the account's other users of DescribeInstances share.
         let reader = Reader { ec2: ec2.clone(), cluster, turns: Turns::new(50, 10) };
         let search = |name: String, key: fn(&Instance) -> Option<String>| {
             let reader = reader.clone();
-            Batcher::new(KEYS_A_SEARCH, reader.turns.clone(), move |keys| {
+            Batcher::new(KEYS_A_SEARCH, reader.turns.clone(), metrics.batcher("describe_instances"), move |keys| {
                 let (reader, filters) = (reader.clone(), vec![filter(&name, keys)]);
                 async move {
                     let mut found = reader.describe(filters).await?;
@@ -55,9 +56,12 @@ impl Instances {
             by_claim: search(format!("tag:{}", tags::CLAIM_UID), |instance| {
                 instance.claim_uid.clone().filter(|_| instance.ours && instance.state != State::Terminated)
             }),
-            terminations: Batcher::new(IDS_A_TERMINATION, terminator.calls.clone(), move |ids| {
-                terminator.clone().terminate(ids)
-            }),
+            terminations: Batcher::new(
+                IDS_A_TERMINATION,
+                terminator.calls.clone(),
+                metrics.batcher("terminate_instances"),
+                move |ids| terminator.clone().terminate(ids),
+            ),
             reader,
             young: Mutex::default(),
             started: Instant::now(),

@@ -79,12 +79,13 @@ impl Aws {
         spot_taints: Vec<Taint>,
     ) -> Result<Self, CloudError> {
         let (region, clients) = Clients::load(sdk).await?;
+        let metrics = Metrics::new().map_err(|error| CloudError::Invalid(error.to_string()))?;
         let shared = Shared {
             templates: Templates::new(clients.ec2.clone()),
-            instances: Instances::new(clients.ec2.clone(), settings.cluster_name.clone()),
+            instances: Instances::new(clients.ec2.clone(), settings.cluster_name.clone(), &metrics),
             resolved: watch::Sender::default(),
             classes: watch::Sender::default(),
-            metrics: Metrics::new().map_err(|error| CloudError::Invalid(error.to_string()))?,
+            metrics,
             settings,
             region,
             clients,

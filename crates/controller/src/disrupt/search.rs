@@ -70,6 +70,7 @@ impl Worker for Search {
         let acts = outlook.moves.iter().any(|each| !view.only_observes(each.sources[0]));
         let rest = if acts { REST_WITH_WORK } else { REST };
         self.surveys_at = Instant::now() + (surveyed - began) * rest;
+        context.metrics.all_plan_seconds.with_label_values(&["moves"]).observe(surveyed.elapsed().as_secs_f64());
         if repacks {
             self.repacks_at = Instant::now() + surveyed.elapsed() * rest;
             context

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use rustc_hash::FxHashMap;
 use tenon_api::slim::{self, Needs, PodFacts};
-use tenon_model::{Labels, Owner, OwnerId, Pod, PodId, PodSpec, Text};
+use tenon_model::{Labels, Owner, OwnerId, Pod, PodId, PodSpec, Resources, Text};
 
 use super::interner::Interner;
 use super::links::Links;
@@ -24,6 +24,8 @@ pub struct PodRecord {
     /// Empty for a pod that only a file has.
     pub uid: Text,
     pub facts: PodFacts,
+    /// Only metrics read them, so they are apart from the spec, where they would set like pods apart.
+    pub limits: Arc<Resources>,
     version: u64,
     /// What it refers to, and its spec without that.
     needs: Option<Arc<(Needs, Arc<PodSpec>)>>,
@@ -81,6 +83,7 @@ pub struct Pods {
     /// An object that pods may refer to has changed since they were resolved.
     pub needs_stale: bool,
     specs: Interner<PodSpec>,
+    limits: Interner<Resources>,
     labels: Interner<Labels>,
     owners: Interner<Owner>,
 }
@@ -210,7 +213,7 @@ impl Index {
         self.pods.placed.get(node).filter_map(|id| self.pod(id))
     }
 
-    pub(super) fn all_pods(&self) -> impl Iterator<Item = &Arc<PodRecord>> {
+    pub(crate) fn all_pods(&self) -> impl Iterator<Item = &Arc<PodRecord>> {
         self.pods.store.values()
     }
 
@@ -241,6 +244,7 @@ impl Index {
         let mut record = PodRecord {
             uid: pod.metadata.uid.as_deref().unwrap_or_default().into(),
             version: pod.metadata.resource_version.as_ref().and_then(|version| version.parse().ok()).unwrap_or(0),
+            limits: self.pods.limits.share(pod.limits()),
             needs: pod.needs().map(|needs| Arc::new((needs, spec.clone()))),
             pod: Pod {
                 id: id.clone(),

@@ -118,6 +118,10 @@ impl Attempts {
         metrics.claims_terminated.with_label_values(&[pool, label(claim, CAPACITY_TYPE), label(claim, ZONE)]).inc();
         let took = claim.metadata.deletion_timestamp.as_ref().map_or(Duration::ZERO, |deleted| since(deleted.0, now));
         metrics.claim_termination_seconds.with_label_values(&[pool]).observe(took.as_secs_f64());
+        if claim.provider_id().is_some() {
+            let took = claim.true_since(INSTANCE_TERMINATING).map_or(Duration::ZERO, |asked| since(asked, now));
+            metrics.machine_termination_seconds.with_label_values(&[pool]).observe(took.as_secs_f64());
+        }
         tracing::info!(claim = claim.name_any(), node = node.map(ResourceExt::name_any), "terminated");
         Ok(Next::WhenWoken)
     }
@@ -323,6 +327,9 @@ async fn release_node(context: &Context, node: &slim::Node) -> Result<()> {
     let Some(node) = node.filter(is_guarded) else { return Ok(()) };
     release(context, &node).await?;
     context.metrics.nodes_terminated.with_label_values(&[label(&node, NODE_POOL), label(&node, ZONE)]).inc();
+    if let Some(deleted) = &node.metadata.deletion_timestamp {
+        context.metrics.node_termination_seconds.observe(label(&node, NODE_POOL), deleted.0, context.clock.now());
+    }
     Ok(())
 }
 

@@ -56,6 +56,7 @@ impl Worker for Provisioner {
             (state.batch, state.changed, state.planning) = (None, false, true);
             take_input(&mut state)
         };
+        self.context.metrics.queue_depth.with_label_values(&CONTROLLER).set(input.snapshot.pending.len() as i64);
         let started = Instant::now();
         let decide = move || {
             let plan = tenon_planner::plan(&input.snapshot);
@@ -72,6 +73,8 @@ impl Worker for Provisioner {
             return Ok(Next::Now);
         };
         let (took, pods, metrics) = (started.elapsed(), input.snapshot.pending.len(), &self.context.metrics);
+        metrics.queue_depth.with_label_values(&CONTROLLER).set(0);
+        metrics.all_plan_seconds.with_label_values(&["provisioning"]).observe(took.as_secs_f64());
         if pods > 0 {
             metrics.plan_seconds.with_label_values(&CONTROLLER).observe(took.as_secs_f64());
         }

@@ -30,6 +30,9 @@ pub struct RunArgs {
     /// The port of /healthz and /readyz
     #[arg(long, env, value_name = "PORT", default_value_t = 8081)]
     pub(super) health_probe_port: u16,
+    /// Export no series of single nodes, pods, claims and pools
+    #[arg(long, env, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = switch)]
+    disable_cluster_state_observability: Option<bool>,
     /// Requests a second to the API server
     #[arg(long, env, value_name = "N", default_value_t = 200, value_parser = value_parser!(u32).range(1..))]
     pub(super) kube_client_qps: u32,
@@ -86,6 +89,7 @@ impl RunArgs {
             overlays: self.policy.overlays().unwrap_or(true),
             spot_to_spot: self.policy.spot_to_spot().unwrap_or(false),
             node_repair: self.policy.node_repair().unwrap_or(false),
+            cluster_metrics: !self.disable_cluster_state_observability.unwrap_or(false),
             sample,
             role: self.role(),
             namespace: self.leader_election_namespace.clone().filter(|namespace| !namespace.is_empty()),
@@ -124,10 +128,9 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 22] = [
+const INERT: [(&str, &str); 21] = [
     ("ami-refresh-interval", "AMI_REFRESH_INTERVAL"),
     ("cpu-requests", "CPU_REQUESTS"),
-    ("disable-cluster-state-observability", "DISABLE_CLUSTER_STATE_OBSERVABILITY"),
     ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
     ("eks-control-plane", "EKS_CONTROL_PLANE"),
     ("enable-profiling", "ENABLE_PROFILING"),

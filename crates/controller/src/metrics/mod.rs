@@ -1,12 +1,38 @@
 //! The series that the controllers keep. Those named `karpenter_*` have Karpenter's labels and meaning.
+//!
+//! Those of single nodes, pods and claims are not kept: each scrape works them out from the index.
+
+mod conditions;
+mod fleet;
+mod history;
+mod lapsed;
+mod nodes;
+mod pods;
+mod process;
+mod scrape;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod text;
+mod types;
+
+use std::sync::{Arc, OnceLock};
 
 use prometheus::core::Collector;
 use prometheus::{
     CounterVec, Gauge, GaugeVec, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
     Registry, Result, exponential_buckets,
 };
+use tenon_api::NodeClassRef;
 
-use crate::type_metrics::TypeMetrics;
+pub(crate) use self::conditions::Tracked;
+pub(crate) use self::history::History;
+use self::lapsed::Living;
+pub use self::scrape::Scraper;
+use self::summary::Summary;
+pub(crate) use self::text::resource_type;
+use self::types::TypeMetrics;
+use crate::context::Context;
 
 pub struct Metrics {
     pub(crate) api_requests: IntCounterVec,
@@ -14,7 +40,8 @@ pub struct Metrics {
     pub(crate) leading: IntGaugeVec,
     pub(crate) shadow_hourly_cost: GaugeVec,
     pub(crate) shadow_drifted_nodes: IntGauge,
-    pub(crate) node_count: IntGauge,
+    pub(crate) all_plan_seconds: HistogramVec,
+    pub(crate) queue_depth: IntGaugeVec,
     pub(crate) plan_seconds: HistogramVec,
     pub(crate) unschedulable_pods: IntGaugeVec,
     pub(crate) plan_violations: IntCounter,
@@ -23,6 +50,8 @@ pub struct Metrics {
     pub(crate) claims_repaired: IntCounterVec,
     pub(crate) claims_terminated: IntCounterVec,
     pub(crate) claim_termination_seconds: HistogramVec,
+    pub(crate) machine_termination_seconds: HistogramVec,
+    pub(crate) node_termination_seconds: Summary,
     pub(crate) nodes_created: IntCounterVec,
     pub(crate) nodes_terminated: IntCounterVec,
     pub(crate) steered_pods: IntCounterVec,
@@ -40,6 +69,7 @@ pub struct Metrics {
     pub(crate) pool_usage: GaugeVec,
     pub(crate) pool_hourly_cost: GaugeVec,
     pub(crate) types: TypeMetrics,
+    leads: OnceLock<()>,
 }
 
 pub(crate) fn register<M: Collector + Clone + 'static>(registry: &Registry, metric: Result<M>) -> Result<M> {
@@ -71,7 +101,13 @@ impl Metrics {
                 &["nodepool", "fleet"],
             )?,
             shadow_drifted_nodes: single("tenon_shadow_drifted_nodes", "Nodes that only Tenon would call drifted.")?,
-            node_count: single("karpenter_cluster_state_node_count", "Nodes in the cluster.")?,
+            all_plan_seconds: seconds(
+                "tenon_plan_duration_seconds",
+                "Time to make and check a plan or a search, with pods pending or none.",
+                &["kind"],
+                0.001,
+            )?,
+            queue_depth: count("karpenter_scheduler_queue_depth", "Pods in the plan being made.", &["controller"])?,
             plan_seconds: seconds(
                 "karpenter_scheduler_scheduling_duration_seconds",
                 "Time to make and check a plan.",
@@ -113,6 +149,13 @@ impl Metrics {
                 &["nodepool"],
                 1.0,
             )?,
+            machine_termination_seconds: seconds(
+                "karpenter_nodeclaims_instance_termination_duration_seconds",
+                "Time from asking the cloud to delete a machine until it had gone.",
+                &["nodepool"],
+                1.0,
+            )?,
+            node_termination_seconds: Summary::default(),
             nodes_created: counter("karpenter_nodes_created_total", "Nodes registered.", &["nodepool", "zone"])?,
             nodes_terminated: counter("karpenter_nodes_terminated_total", "Nodes released.", &["nodepool", "zone"])?,
             steered_pods: counter(
@@ -171,6 +214,52 @@ impl Metrics {
             pool_usage: gauge("karpenter_nodepools_usage", "A pool's capacity.", &["resource_type", "nodepool"])?,
             pool_hourly_cost: gauge("tenon_nodepools_hourly_cost", "The price of a pool's nodes.", &["nodepool"])?,
             types: TypeMetrics::new(registry)?,
+            leads: OnceLock::new(),
         })
     }
+
+    fn drop_lapsed(&self, living: &Living) {
+        let of_claims = [&self.claims_created, &self.claims_disrupted, &self.claims_repaired, &self.claims_terminated];
+        of_claims.into_iter().chain([&self.nodes_created, &self.nodes_terminated]).for_each(|all| living.prune(all));
+        living.prune(&self.claim_termination_seconds);
+        living.prune(&self.machine_termination_seconds);
+        living.prune(&self.savings);
+        living.prune(&self.allowed_disruptions);
+        self.node_termination_seconds.retain(|pool| living.has_pool(pool));
+    }
+
+    /// `increase()` misses the first count of a series that begins with it.
+    fn start_at_zero(&self) {
+        for outcome in ["hit", "miss"] {
+            self.steered_pods.with_label_values(&[outcome]);
+        }
+        for kind in ["new_node", "open_node", "late_node"] {
+            self.missed_placements.with_label_values(&[kind]);
+        }
+        let moves = [("underutilized", "single"), ("underutilized", "multi"), ("drifted", "")];
+        let moves = moves.into_iter().flat_map(|(reason, kind)| ["delete", "replace"].map(|act| [act, reason, kind]));
+        for series in moves.chain([["delete", "empty", "empty"]]) {
+            self.disruption_decisions.with_label_values(&series);
+            self.stopped_moves.with_label_values(&series);
+        }
+    }
+}
+
+/// Begins to describe the fleet. Only the leader does, so that sums over replicas are right.
+pub(crate) fn lead(context: &Context) {
+    if context.settings.cluster_metrics {
+        match History::new(&class_key(context)) {
+            Ok(history) => context.state().history = Some(Arc::new(history)),
+            Err(error) => tracing::error!(%error, "could not make the series of nodes, pods and conditions"),
+        }
+    }
+    context.metrics.start_at_zero();
+    context.metrics.leads.get_or_init(|| ());
+}
+
+/// The key of the label that names a node's class.
+fn class_key(context: &Context) -> String {
+    let identity = context.cloud.identity();
+    let (group, kind) = (identity.class_group.into(), identity.class_kind.into());
+    NodeClassRef { group, kind, name: String::new() }.label_key()
 }
