@@ -131,6 +131,10 @@ impl Daemon {
         self.metrics.api()?.get("/metrics").await
     }
 
+    pub(crate) fn metrics_address(&self) -> String {
+        format!("127.0.0.1:{}", self.metrics.number)
+    }
+
     /// Rewrites the file that it was given as `--config`.
     pub fn reconfigure(&self, config: Value) -> Result<()> {
         Ok(fs::write(self.log.with_file_name("config.json"), config.to_string())?)

@@ -20,6 +20,7 @@ mod object;
 mod port;
 mod process;
 pub mod programs;
+mod prometheus;
 mod view;
 mod wait;
 
@@ -30,5 +31,6 @@ pub use control_plane::ControlPlane;
 pub use daemon::{Daemon, Tenon};
 pub use kubelet::Kubelet;
 pub use object::Object;
+pub use prometheus::Prometheus;
 pub use view::{Change, Collection, View};
 pub use wait::{DEADLINE, eventually};

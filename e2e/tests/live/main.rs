@@ -16,6 +16,7 @@ mod leadership;
 mod learning;
 mod limits;
 mod marks;
+mod monitoring;
 mod mutators;
 mod operations;
 mod placement;
