@@ -66,7 +66,7 @@ async fn every_dashboard_query_has_data_the_alerts_load_and_series_go_with_their
         &release.iter().find(|object| object["kind"] == "PrometheusRule").context("there are no alerts")?["spec"];
     let gce = Gce::behind(&cluster, Joining::Gke).await?;
     cluster.apply(GceClass::new("default")).await?;
-    let daemon = gce.tenon().flag("--disable-leader-election").start(&cluster).await?;
+    let daemon = gce.tenon().start(&cluster).await?;
     let prometheus = Prometheus::start(&cluster, &daemon, rules).await?;
     let pool = || Pool::new("shop").gce_class("default").with("limits", json!({"cpu": "100"}));
     let shop = cluster.apply(pool()).await?;
