@@ -18,7 +18,7 @@ async fn a_shadow_prices_the_fleet_and_writes_nothing() -> Result<()> {
     cluster.apply(Workload::deployment("waiting", 1).cpu("8").in_pool("shop")).await?;
 
     let before = cluster.plane.requests()?.len();
-    let shadow = tenon().flag("--shadow").start(&cluster).await?;
+    let shadow = tenon().shadow().start(&cluster).await?;
     let cost = async |fleet: &str| {
         let series = format!(r#"tenon_shadow_hourly_cost{{fleet="{fleet}",nodepool="shop"}} "#);
         let read =
