@@ -85,6 +85,9 @@ nodeOverlay nodeRepair spotToSpotConsolidation
 {{- $given := .Values.credentials | default dict -}}
 {{- $implied := or $given.secretName (.Values.controller.settings).projectID -}}
 {{- if hasKey $given "enabled" | ternary $given.enabled $implied -}}
+{{- if and .Values.shadow (not $given.secretName) -}}
+{{- fail "a shadow has no Secret of its own: set credentials.secretName to Karpenter's, or credentials.enabled=false" -}}
+{{- end -}}
 secret: {{ $given.secretName | default (print (include "tenon.fullname" .) "-gcp-credentials") | quote }}
 key: {{ $given.secretKey | default "key.json" | quote }}
 {{- end -}}

@@ -126,6 +126,7 @@ impl Controller {
         let (mut stop, mut unsynced) = (pin!(stop), context.unsynced.subscribe());
         let wait_for_turn = async {
             unsynced.wait_for(Vec::is_empty).await.ok();
+            context.state().synced = true;
             context.metrics.synced.set(1);
             tracing::info!("synced");
             if matches!(context.settings.role, Role::Shadow) {
@@ -134,7 +135,11 @@ impl Controller {
             OptionFuture::from(candidate.as_deref().map(Candidate::campaign)).await
         };
         let term = tokio::select! {
-            () = &mut stop => return Ok(()),
+            () = &mut stop => {
+                // It may have been stopped just as it took the Lease.
+                OptionFuture::from(candidate.as_deref().map(Candidate::resign)).await;
+                return Ok(());
+            }
             term = wait_for_turn => term,
         };
         let Some((candidate, term)) = candidate.zip(term) else {

@@ -204,7 +204,7 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
         |pod: Option<&PodRecord>| pod.filter(|pod| pod.node.is_some() && !pod.daemon).map(|pod| pod.is_active());
     let relisted = before.is_none() && after.is_none();
     // What the first list shows is no event.
-    if (relisted || tenancy(before) != tenancy(after)) && state.intent.is_some() && change.claim.is_some() {
+    if (relisted || tenancy(before) != tenancy(after)) && state.synced && change.claim.is_some() {
         state.pod_events.insert(node.clone(), state.clock.now());
     }
     let protection = |pod: Option<&PodRecord>| pod.map(|pod| pod.protection);

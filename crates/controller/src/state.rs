@@ -41,6 +41,8 @@ pub(crate) struct State {
     pub index: Index,
     pub alarms: Arc<Alarms>,
     pub clock: Clock,
+    /// The first list of every kind has arrived.
+    pub synced: bool,
     /// No loop runs yet, so no work is queued for one.
     pub standing_by: bool,
     pub taken_over: Option<Timestamp>,
@@ -83,6 +85,7 @@ impl State {
             clock,
             steered,
             disruptions: Disruptions::default(),
+            synced: false,
             standing_by: false,
             taken_over: None,
             batch: None,

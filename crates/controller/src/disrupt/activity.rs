@@ -117,7 +117,7 @@ pub(crate) fn note_pod(state: &mut State, change: &Change, before: Option<&PodRe
     gone.into_iter().for_each(|pod| successions.forget(&pod.uid));
     let claim = change.claim.as_ref().and_then(|claim| index.claim(claim)).filter(|claim| !is_deleted(&***claim));
     // What the first list shows is no event.
-    if let Some(pool) = claim.and_then(|claim| claim.pool()).filter(|_| (came || went) && state.intent.is_some()) {
+    if let Some(pool) = claim.and_then(|claim| claim.pool()).filter(|_| (came || went) && state.synced) {
         stirrings.note_pod(pool, came);
     }
 }

@@ -39,6 +39,7 @@ pub(crate) struct Publisher {
     /// One moment on both clocks, so that a pause is always written as the same time of day.
     anchor: (Instant, Timestamp),
     stored: Option<Stored>,
+    recalled: bool,
     /// Attempts that have failed in a row.
     failures: u32,
 }
@@ -57,8 +58,7 @@ struct Stored {
 
 impl Worker for Publisher {
     async fn step(&mut self) -> Result<Next> {
-        let lessons = self.lessons();
-        let Err(error) = self.publish(lessons).await else {
+        let Err(error) = self.publish().await else {
             self.failures = 0;
             return Ok(Next::After(PERIOD));
         };
@@ -71,18 +71,30 @@ impl Worker for Publisher {
 }
 
 impl Publisher {
-    /// Takes back what an earlier process had learned.
     pub async fn resume(context: Arc<Context>) -> Self {
-        let mut publisher = Self { anchor: (Instant::now(), context.clock.now()), context, stored: None, failures: 0 };
+        let anchor = (Instant::now(), context.clock.now());
+        let mut publisher = Self { anchor, context, stored: None, recalled: false, failures: 0 };
         // The first step meets a failure again, and reports it.
-        publisher.stored = publisher.read().await.ok();
-        match publisher.stored.as_ref().and_then(|stored| stored.head.as_ref()).map(lessons_of) {
-            Some(Ok(lessons)) => publisher.take_back(lessons),
+        if publisher.recall().await.is_err() {
+            publisher.context.state().note_takeover();
+        }
+        publisher
+    }
+
+    /// Takes back what an earlier process had learned, once. Nothing is written over it until then.
+    async fn recall(&mut self) -> Result<()> {
+        if self.recalled {
+            return Ok(());
+        }
+        let stored = self.read().await?;
+        match stored.head.as_ref().map(lessons_of) {
+            Some(Ok(lessons)) => self.take_back(lessons),
             Some(Err(error)) => tracing::warn!(%error, "starting without what an earlier process had learned"),
             None => {}
         }
-        publisher.context.state().note_takeover();
-        publisher
+        self.context.state().note_takeover();
+        (self.stored, self.recalled) = (Some(stored), true);
+        Ok(())
     }
 
     fn take_back(&self, lessons: Lessons) {
@@ -131,7 +143,10 @@ impl Publisher {
     }
 
     /// After a failure nothing is taken to be known of the cluster.
-    async fn publish(&mut self, lessons: Lessons) -> Result<()> {
+    async fn publish(&mut self) -> Result<()> {
+        let recalled = self.recall().await;
+        let lessons = self.lessons();
+        recalled?;
         let mut stored = match self.stored.take().filter(|stored| stored.read.elapsed() < REREAD) {
             Some(stored) => stored,
             None => self.read().await?,

@@ -114,21 +114,23 @@ const LIST: &str = "GET /api/v1/namespaces/default/configmaps?";
 const CREATE: &str = "POST /api/v1/namespaces/default/configmaps";
 
 #[tokio::test(start_paused = true)]
-async fn a_new_process_takes_back_the_lessons_and_replaces_parts_around_the_head() {
+async fn a_new_process_takes_back_the_lessons_even_after_a_failure_and_replaces_parts_around_the_head() {
     let mut state = published(catalog());
     state.setup.provider = "empty".into();
     let head = "PATCH /api/v1/namespaces/default/configmaps/tenon-state-empty";
     let script = Script::new([
+        refusal(LIST, 503),
         (LIST, 200, json!({"metadata": {}, "items": stored(&state, "default")})),
         (CREATE, 201, json!({"metadata": {"name": "new"}})),
         (head, 200, json!({})),
         ("DELETE /api/v1/namespaces/default/configmaps/tenon-state-empty-", 200, json!({})),
     ]);
     let mut publisher = Publisher::resume(script.context.clone()).await;
-    let pauses = script.context.cloud.all_pauses();
-    assert_eq!((pauses[0].1.length, pauses[0].1.until), (MINUTE * 6, tokio::time::Instant::now() + MINUTE));
-    assert!(script.context.cloud.sold_out().borrow().contains(&sold_out().offering));
+    let started = tokio::time::Instant::now();
     publisher.step().await.unwrap();
+    let pauses = script.context.cloud.all_pauses();
+    assert_eq!((pauses[0].1.length, pauses[0].1.until), (MINUTE * 6, started + MINUTE));
+    assert!(script.context.cloud.sold_out().borrow().contains(&sold_out().offering));
     script.assert_played();
 }
 

@@ -86,11 +86,10 @@ pub fn outwait_tenon(cluster: &Cluster) -> anyhow::Result<Leader> {
             (own, others) = tenures(cluster)?;
             if let Some(renewed) = own.iter().find(|tenure| !first.contains(tenure)) {
                 bail!(
-                    "Tenon is running: {} renews {}. Stop every replica, as with `kubectl -n {} scale deployment NAME \
-                     --replicas 0`, and run this again. --dry-run works meanwhile",
+                    "Tenon is running: {} renews {}. Stop every replica, as with the chart's `replicas=0`, and run \
+                     this again. --dry-run works meanwhile",
                     renewed.holder,
                     renewed.lease(),
-                    renewed.namespace
                 );
             }
             if own.is_empty() {

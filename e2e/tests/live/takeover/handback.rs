@@ -40,7 +40,7 @@ async fn after_sigkill_mid_launch_and_mid_move_no_node_is_left_shut_and_no_pod_n
         })
         .await?;
     let refused = ask(&cluster.plane, "handback").await?;
-    assert!(refused.code == Some(1) && refused.stderr.contains("--replicas 0"), "{}", refused.stderr);
+    assert!(refused.code == Some(1) && refused.stderr.contains("replicas=0"), "{}", refused.stderr);
 
     cluster.plane.stop_scheduler();
     cluster.apply(Pool::new("steered")).await?;
