@@ -20,6 +20,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// A write other than the leader's renewal of its Lease.
+    pub fn is_change(&self) -> bool {
+        self.is_write() && self.resource != "leases"
+    }
+
     pub fn is_write(&self) -> bool {
         !["get", "list", "watch"].contains(&self.verb.as_str())
     }

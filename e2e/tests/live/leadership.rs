@@ -20,7 +20,7 @@ async fn leads(daemon: &Daemon) -> Result<bool> {
 }
 
 fn writes(cluster: &Cluster) -> Result<usize> {
-    Ok(cluster.plane.requests()?.iter().filter(|request| request.is_write() && request.resource != "leases").count())
+    Ok(cluster.plane.requests()?.iter().filter(|request| request.is_change()).count())
 }
 
 #[tokio::test]

@@ -45,7 +45,7 @@ async fn it_answers_probes_counts_its_work_and_logs_json() -> Result<()> {
 }
 
 #[tokio::test]
-async fn an_idle_daemon_writes_nothing() -> Result<()> {
+async fn an_idle_daemon_writes_nothing_but_its_lease() -> Result<()> {
     let cluster = Cluster::start().await?;
     let daemon = tenon().start(&cluster).await?;
     cluster.apply(Pool::new("default").retiring_empty_nodes("10%")).await?;
@@ -56,7 +56,7 @@ async fn an_idle_daemon_writes_nothing() -> Result<()> {
     let reported = |view: &View| view.pools.get("default").is_some_and(|pool| pool["status"]["nodes"] == 2);
     cluster.until("all is reported", |view| reported(view) && refusal(view, "huge").is_some()).await?;
     let writes =
-        || -> Result<Vec<Request>> { Ok(cluster.plane.requests()?.into_iter().filter(Request::is_write).collect()) };
+        || -> Result<Vec<Request>> { Ok(cluster.plane.requests()?.into_iter().filter(Request::is_change).collect()) };
 
     // The last pod's start may still be being recorded.
     sleep(A_WHILE).await;
