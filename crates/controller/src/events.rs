@@ -61,6 +61,12 @@ impl Subject {
     }
 }
 
+impl From<&ObjectReference> for Subject {
+    fn from(object: &ObjectReference) -> Self {
+        Self(object.clone())
+    }
+}
+
 impl Event {
     pub fn muted_for(self, mute: Duration) -> Self {
         Self { mute, ..self }

@@ -139,7 +139,15 @@ macro_rules! indexed {
 }
 
 indexed!(tracked, template_changed: NodePool);
-indexed!(offer_changed: NodeOverlay);
+
+impl Watched for NodeOverlay {
+    const OPTIONAL: bool = true;
+
+    fn fold(state: &mut State, update: Update<Self>) {
+        index(state, update).iter().for_each(|change| offer_changed(state, change));
+    }
+}
+
 indexed!(tracked, fleet_changed: NodeClaim, slim::Node);
 indexed!(input_changed: slim::DaemonSet, slim::Namespace, slim::RuntimeClass, PodDisruptionBudget);
 indexed!(drivers_changed: slim::CsiNode);

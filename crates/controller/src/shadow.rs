@@ -42,7 +42,7 @@ impl Worker for Shadow {
         let (context, began) = (&*self.context.clone(), Instant::now());
         let (snapshot, survey) = {
             let (index, now) = (&mut context.state().index, context.clock.now());
-            let (snapshot, claims) = index.snapshot_with_claims(now);
+            let (snapshot, claims) = index.seated_snapshot(now);
             let activity = Activity { spot_to_spot: context.settings.spot_to_spot, ..Activity::default() };
             let survey = index.survey(&snapshot, &claims, &activity, now).survey;
             (snapshot, survey)
@@ -61,7 +61,7 @@ impl Worker for Shadow {
         metrics.shadow_drifted_nodes.set(drifted as i64);
         let verdict = format!("the fleet costs ${:.4}/h, and Tenon's would cost ${:.4}/h", all.current, all.tenon);
         if self.told.replace(verdict.clone()).as_ref() != Some(&verdict) {
-            let evictions: usize = outlook.moves.iter().map(|each| each.hops.len()).sum();
+            let evictions: usize = outlook.moves.iter().map(|each| each.evictions().count()).sum();
             tracing::info!(moves = outlook.moves.len(), evictions, drifted, "{verdict}");
         }
         Ok(Next::After(PERIOD.max(rest)))

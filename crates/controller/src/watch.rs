@@ -27,6 +27,8 @@ pub(crate) trait Watched:
 {
     /// A field selector.
     const ONLY: Option<&'static str> = None;
+    /// A cluster without its CRD has none of the kind, until that is installed.
+    const OPTIONAL: bool = false;
 
     fn fold(state: &mut State, update: Update<Self>);
 }
@@ -48,6 +50,13 @@ pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
                     Update::Unreadable(invalid.metadata)
                 }
             },
+            Err(
+                watcher::Error::InitialListFailed(kube::Error::Api(status))
+                | watcher::Error::WatchStartFailed(kube::Error::Api(status)),
+            ) if K::OPTIONAL && status.code == 404 => {
+                context.mark_synced(kind);
+                continue;
+            }
             Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {
                 tracing::error!(
                     kind,

@@ -173,6 +173,13 @@ pub struct Move {
     pub due: bool,
 }
 
+impl Move {
+    /// Stand-ins move without one.
+    pub fn evictions(&self) -> impl Iterator<Item = &Hop> {
+        self.hops.iter().filter(|hop| !hop.pod.is_stand_in())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hop {
     pub pod: PodId,

@@ -15,6 +15,15 @@ impl PodId {
     pub fn new(namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
     }
+
+    /// For room that is asked for in advance. No real pod's name has a colon.
+    pub fn stand_in(namespace: impl Into<Text>, kind: &str, name: impl fmt::Display) -> Self {
+        Self::new(namespace, format!("{kind}:{name}"))
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.name.contains(':')
+    }
 }
 
 impl fmt::Display for PodId {

@@ -62,7 +62,7 @@ impl<'a> From<&'a Launch> for NewNode<'a> {
 
 impl<'a> ListedMove<'a> {
     pub fn new(each: &'a Move, start: Start, snapshot: &'a Snapshot) -> Self {
-        let evictions = each.hops.iter().map(|hop| Eviction {
+        let evictions = each.evictions().map(|hop| Eviction {
             pod: hop.pod.to_string(),
             from: &snapshot.nodes[hop.from].name,
             to: name_of(hop.to, snapshot, &each.launches),

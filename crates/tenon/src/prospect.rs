@@ -51,8 +51,9 @@ impl Start {
 
 impl World {
     /// Surveys as the daemon would, with the nodes that the plan needs set aside.
-    fn survey(&self, Decision { snapshot, claims, plan, .. }: &Decision) -> Surveyed {
-        let wanted = plan.placements.iter().filter_map(|placement| match placement.target {
+    fn survey(&self, Decision { seated: snapshot, claims, plan, .. }: &Decision) -> Surveyed {
+        let pods = plan.placements.iter().filter(|placement| !placement.pod.is_stand_in());
+        let wanted = pods.filter_map(|placement| match placement.target {
             Target::Node(index) => claims[index].clone(),
             Target::Launch(_) => None,
         });
@@ -70,7 +71,7 @@ impl World {
 
     /// Searches for moves, and notes what the answer rests on.
     pub fn foresee(&mut self, decision: &Decision) -> anyhow::Result<Prospect> {
-        let Decision { snapshot, claims, .. } = decision;
+        let Decision { seated: snapshot, claims, .. } = decision;
         let nodes = snapshot.nodes.iter().zip(claims);
         let unclaimed = nodes.filter(|(node, claim)| claim.is_none() && node.labels.contains_key(NODE_POOL)).count();
         if unclaimed > 0 && !self.is_cluster {
@@ -94,7 +95,7 @@ impl World {
                 other.saving(),
             ));
         }
-        if self.lacks_budgets && outlook.moves.iter().any(|each| !each.hops.is_empty()) {
+        if self.lacks_budgets && outlook.moves.iter().any(|each| each.evictions().next().is_some()) {
             self.notes.push("The input has no PodDisruptionBudgets, so none keeps a node.".into());
         }
         let is_barred = |node: &usize| {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tenon_api::NodeOverlay;
 use tenon_cloud::OfferingId;
-use tenon_controller::index::Index;
+use tenon_controller::index::{Index, Ride};
 use tenon_controller::published::LaunchFailure;
-use tenon_model::{Catalog, Plan, Policy, Snapshot, Text};
+use tenon_model::{Catalog, Plan, PodId, Policy, Snapshot, Target, Text};
 
 use crate::output::{SAMPLE_NOTE, counted};
 use crate::policy::OVERLAY_GATE;
@@ -51,6 +51,10 @@ pub struct Decision {
     /// The claim of each of the snapshot's nodes.
     pub claims: Vec<Option<Text>>,
     pub plan: Plan,
+    /// The snapshot for moves, with the stand-ins where the plan puts them.
+    pub seated: Snapshot,
+    /// The pending pods that will run in a stand-in's room, each with that stand-in.
+    pub riders: BTreeMap<PodId, PodId>,
     /// The snapshot with the NodeOverlays that their gate keeps out, if there are any.
     pub ungated: Option<Snapshot>,
 }
@@ -107,7 +111,18 @@ impl World {
             self.notes.push("The input has no DaemonSets, so no room is kept for them.".into());
         }
         self.notes.extend(self.sample.then(|| SAMPLE_NOTE.into()));
-        Ok(Decision { snapshot, claims, plan, ungated })
+        let seats = plan.placements.iter().filter_map(|placement| match placement.target {
+            Target::Node(at) => Some((&placement.pod, claims[at].as_ref().unwrap_or(&snapshot.nodes[at].name))),
+            Target::Launch(_) => None,
+        });
+        self.index.note_seats(&snapshot.pending, seats);
+        let (mut seated, mut ungated) = (snapshot.clone(), ungated);
+        ungated.iter_mut().chain([&mut seated]).for_each(|each| self.index.seat_stand_ins(each, &claims));
+        let riders = self.index.advance().rides.iter().filter_map(|(pod, ride)| match ride {
+            Ride::In(stand_in) => Some((pod.clone(), stand_in.clone())),
+            Ride::Blocked(_) => None,
+        });
+        Ok(Decision { snapshot, claims, plan, seated, riders: riders.collect(), ungated })
     }
 
     fn snapshot(&mut self) -> (Snapshot, Vec<Option<Text>>) {

@@ -101,6 +101,7 @@ async fn confirm(context: &Context, id: u64) {
         Result::Ok(())
     };
     let (outcome, state): (Result<()>, _) = (read.await, &mut *context.state());
+    state.index.refresh_advance(state.clock.now());
     let wanted = activity::wanted(state);
     let Some(each) = state.disruptions.moves.get_mut(&id) else { return };
     let is_wanted = wanted.map(|wanted| each.sources.iter().any(|claim| wanted.contains(claim)));
@@ -127,7 +128,7 @@ impl Carrier {
                 self.rest = Duration::ZERO;
                 return;
             }
-            let (snapshot, claims) = state.index.snapshot_with_claims(state.clock.now());
+            let (snapshot, claims) = state.index.seated_snapshot(state.clock.now());
             let (progress, ids) = progress(state, &snapshot, &claims);
             let shunned = state.index.shunned(&snapshot);
             (snapshot, claims, progress, ids, shunned)

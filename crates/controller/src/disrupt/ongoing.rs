@@ -212,7 +212,11 @@ impl Ongoing {
                 .filter_map(|(index, pod)| Some((index, state.index.pod(&pod.id)?)));
             let moves =
                 |pod: &PodRecord| pod.node.is_some() && pod.is_reschedulable() && !successions.is_evicted(&pod.uid);
-            let (movers, records): (Vec<_>, Vec<_>) = pods.filter(|(_, pod)| moves(pod)).unzip();
+            let (mut movers, records): (Vec<_>, Vec<_>) = pods.filter(|(_, pod)| moves(pod)).unzip();
+            for (index, pod) in snapshot.nodes[place].pods.iter().enumerate().filter(|(_, pod)| pod.id.is_stand_in()) {
+                movers.push(index);
+                staying.insert(pod.id.clone());
+            }
             // As in any drain, pods that others may depend on go last.
             let ordinary_left = records.iter().any(|pod| leaves_first(pod, now) && !pod.critical);
             for record in records {

@@ -115,7 +115,7 @@ pub(super) fn describe(view: &View, planned: &Move) -> String {
     } else {
         format!("replace {} with {}", nodes.join(", "), types.join(", "))
     };
-    let (pods, effect) = (planned.hops.len(), if planned.saving < 0.0 { "costs" } else { "saves" });
+    let (pods, effect) = (planned.evictions().count(), if planned.saving < 0.0 { "costs" } else { "saves" });
     let pods = if pods == 1 { "1 pod".into() } else { format!("{pods} pods") };
     format!("{what}, which moves {pods} and {effect} ${:.4}/h", planned.saving.abs())
 }

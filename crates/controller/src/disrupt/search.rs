@@ -96,7 +96,7 @@ impl Search {
     /// Also says when to look again though nothing happens.
     fn look(&self, state: &mut State) -> Option<(View, Option<Instant>)> {
         let (wanted, now) = (activity::wanted(state)?, state.clock.now());
-        let (snapshot, claims) = state.index.snapshot_with_claims(now);
+        let (snapshot, claims) = state.index.seated_snapshot(now);
         let mut activity = activity::take(state, &snapshot, wanted, self.started);
         activity.spot_to_spot = self.context.settings.spot_to_spot;
         let mut surveyed = state.index.survey(&snapshot, &claims, &activity, now);

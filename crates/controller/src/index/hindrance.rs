@@ -15,6 +15,7 @@ pub enum Hindrance {
     StaticPool,
     Wanted,
     Nominated { pod: PodId },
+    Reserved { by: String },
     NodeDoNotDisrupt,
     ScaleDownDisabled,
     PodDoNotDisrupt { pod: PodId, until: Option<Timestamp> },
@@ -43,6 +44,7 @@ impl Hindrance {
             Self::StaticPool => "static-pool",
             Self::Wanted => "wanted",
             Self::Nominated { .. } => "nominated",
+            Self::Reserved { .. } => "reserved",
             Self::NodeDoNotDisrupt => "node-do-not-disrupt",
             Self::ScaleDownDisabled => "scale-down-disabled",
             Self::PodDoNotDisrupt { .. } => "pod-do-not-disrupt",
@@ -81,6 +83,7 @@ impl fmt::Display for Hindrance {
             Self::StaticPool => write!(f, "its pool has spec.replicas: delete its NodeClaim to remove it"),
             Self::Wanted => write!(f, "pods are planned onto it, or a move involves it"),
             Self::Nominated { pod } => write!(f, "{pod} is nominated to it"),
+            Self::Reserved { by } => write!(f, "{by} holds room on it, and cannot move: wait for that to end"),
             Self::NodeDoNotDisrupt => write!(f, "it has {DO_NOT_DISRUPT}: remove the annotation to let it go"),
             Self::ScaleDownDisabled => write!(f, "it has {SCALE_DOWN_DISABLED}: remove the annotation to let it go"),
             Self::PodDoNotDisrupt { pod, until: Some(until) } => {

@@ -4,6 +4,7 @@
 //! [`PodRecord`] as they arrive, and replicas share what they have in common. A claim and its Node are joined into
 //! one model node, which is built again only after something about it has changed.
 
+mod advance;
 mod backoffs;
 mod budgets;
 mod crowding;
@@ -28,6 +29,7 @@ use kube::core::ObjectMeta;
 use tenon_cloud::{Config, DisruptionMode, Identity};
 use tenon_model::{Policy, Text};
 
+pub use self::advance::{Advance, Footing, Ride, StandIn};
 pub use self::backoffs::{Backoff, Backoffs, Workload};
 pub use self::hindrance::Hindrance;
 pub(crate) use self::machines::expected_pods;
@@ -81,6 +83,8 @@ pub struct Index {
     others: kinds::Others,
     sizes: sizes::Sizes,
     backoffs: Backoffs,
+    advance: Advance,
+    seats: advance::Seats,
     texts: interner::Interner<str>,
 }
 

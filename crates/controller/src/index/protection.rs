@@ -33,6 +33,9 @@ impl Index {
         if is_set(node.annotations(), keys::SCALE_DOWN_DISABLED) {
             return Some(Hindrance::ScaleDownDisabled);
         }
+        if let Some(holder) = self.advance.holders_of(node.metadata.name.as_deref().unwrap_or_default()).next() {
+            return Some(Hindrance::Reserved { by: holder.title() });
+        }
         let waived = is_waived(claim, motive);
         pods.iter().filter(|pod| pod.is_active()).find_map(|pod| match unmovable(pod, motive) {
             None if !waived => annotated(pod, now).or_else(|| self.budgeted(pod, begun, now)),

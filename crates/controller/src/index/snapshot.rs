@@ -12,7 +12,7 @@ use tenon_model::{Labels, Node, NodeState, Pod, PodSpec, Snapshot, Text};
 
 use super::kinds::implicit_namespace_labels;
 use super::machines::expected_pods;
-use super::{Index, PodRecord};
+use super::{Index, PodRecord, Ride};
 
 impl Index {
     /// It does not depend on the order in which objects arrived. `now` tells whose protection has run out.
@@ -23,6 +23,7 @@ impl Index {
     /// A snapshot, and the name of the claim of each of its nodes.
     pub fn snapshot_with_claims(&mut self, now: Timestamp) -> (Snapshot, Vec<Option<Text>>) {
         self.refresh_needs();
+        self.refresh_advance(now);
         let claims: Vec<_> = self.machines.claims.iter().map(|(name, _)| name.clone()).collect();
         let mut nodes: Vec<_> = claims.iter().filter_map(|name| self.node_model(name)).collect();
         for (node, claim) in nodes.iter_mut().zip(self.claims()) {
@@ -35,8 +36,7 @@ impl Index {
         claims.resize(nodes.len(), None);
 
         let pending = self.pending(&nodes, now);
-        self.add_expected(&mut nodes, &pending);
-        let snapshot = Snapshot {
+        let mut snapshot = Snapshot {
             pools: self.pools.models.values().cloned().collect(),
             nodes,
             pending,
@@ -45,6 +45,15 @@ impl Index {
             limits: self.config().limits.clone(),
             policy: self.settings.policy,
         };
+        self.add_stand_ins(&mut snapshot, &claims);
+        self.add_expected(&mut snapshot.nodes, &snapshot.pending);
+        (snapshot, claims)
+    }
+
+    /// The same, for moves.
+    pub fn seated_snapshot(&mut self, now: Timestamp) -> (Snapshot, Vec<Option<Text>>) {
+        let (mut snapshot, claims) = self.snapshot_with_claims(now);
+        self.seat_stand_ins(&mut snapshot, &claims);
         (snapshot, claims)
     }
 
@@ -71,7 +80,11 @@ impl Index {
 
     fn pending(&self, nodes: &[Arc<Node>], now: Timestamp) -> Vec<Pod> {
         let waiting = self.unbound().filter(|record| self.is_demand(record));
-        let waiting = waiting.map(|record| self.backoffs.restrain(record.pod.clone(), now));
+        let waiting = waiting.filter_map(|record| match self.advance.rides.get(&record.pod.id) {
+            None => Some(self.backoffs.restrain(record.pod.clone(), now)),
+            Some(Ride::Blocked(why)) => Some(Pod { blocked: Some(why.clone()), ..record.pod.clone() }),
+            Some(Ride::In(_)) => None,
+        });
         let leaving = nodes.iter().filter(|node| node.state == NodeState::Leaving);
         let displaced = leaving.flat_map(|node| &node.pods).filter_map(|pod| self.pod(&pod.id));
         let displaced = displaced

@@ -8,11 +8,11 @@ use kube::ResourceExt;
 use tenon_api::conditions::{DRIFTED, INITIALIZED};
 use tenon_api::{Conditioned, ConsolidationPolicy, NodeClaim, NodePool, keys, slim};
 use tenon_model::disruption::{Candidate, Motive, Mover, Survey, Terms};
-use tenon_model::{Node, OwnerId, Snapshot, Text};
+use tenon_model::{Node, OwnerId, Pod, Snapshot, Text};
 
 use super::crowding::ShutOut;
 use super::terms::{is_leaving, pod_cost};
-use super::{Hindrance, Index, PodRecord};
+use super::{Footing, Hindrance, Index, PodRecord};
 use crate::objects::{is_deleted, made_by_another};
 use crate::upkeep::record_spacing;
 
@@ -113,6 +113,9 @@ impl Index {
     fn occupants(&self, model: &Node, activity: &Activity) -> (Vec<Arc<PodRecord>>, Vec<Mover>) {
         let (mut pods, mut movers) = (Vec::with_capacity(model.pods.len()), Vec::new());
         for (at, pod) in model.pods.iter().enumerate() {
+            if self.advance.footing(&pod.id) == Some(&Footing::Spare) {
+                movers.push(Mover { pod: at, cost: 0.0, moves: 0 });
+            }
             let Some(record) = self.pod(&pod.id).filter(|record| record.node.is_some()) else { continue };
             if record.is_reschedulable() {
                 let moves = activity.moved.get(&record.uid).copied().unwrap_or(0);
@@ -149,7 +152,8 @@ impl<'a> Surveyor<'a> {
             self.found.survey.unsettled.insert(at);
         }
         self.look_again_at(member.settles_at);
-        if self.activity.wanted.contains(&*claim.name_any()) {
+        let is_awaited = |pod: &Pod| self.index.advance.footing(&pod.id) == Some(&Footing::Awaited);
+        if self.activity.wanted.contains(&*claim.name_any()) || model.pods.iter().any(is_awaited) {
             return Err(Hindrance::Wanted);
         }
         if let Some(nominee) = self.index.pods_placed(&model.name).find(|pod| pod.wants_node()) {

@@ -29,13 +29,17 @@ use crate::state::State;
 /// While pods are pending: how soon to plan again if something has changed, and if nothing has.
 const REPLAN: Duration = Duration::from_secs(10);
 const REPLAN_UNCHANGED: Duration = Duration::from_secs(60);
+/// Stand-ins lose their room to pods that never wait, so they are planned for again this soon after any change, and
+/// on a large cluster for no more than one part in so many of the time.
+const REFILL: Duration = Duration::from_secs(1);
+const REFILL_REST: u32 = 20;
 const CONTROLLER: [&str; 1] = ["provisioner"];
 
 pub(crate) struct Provisioner {
     context: Arc<Context>,
     random: fastrand::Rng,
-    /// When the latest plan was made, and whether it had pods to place.
-    latest: Option<(Instant, bool)>,
+    /// When the latest plan was made, and if it had pods to place, how soon a change calls for another.
+    latest: Option<(Instant, Option<Duration>)>,
 }
 
 /// A snapshot, with what is needed to act on its plan.
@@ -66,7 +70,7 @@ impl Worker for Provisioner {
         let Ok((input, plan, violations)) = tokio::task::spawn_blocking(decide).await else {
             // A restart would meet the same snapshot, and holds and drains must go on meanwhile.
             tracing::error!("the planner panicked: please report it");
-            self.latest = Some((Instant::now(), true));
+            self.latest = Some((Instant::now(), Some(REPLAN)));
             let mut state = self.context.state();
             let intent = state.intent.take().unwrap_or_default();
             conclude(&mut state, intent);
@@ -101,7 +105,9 @@ impl Worker for Provisioner {
             tracing::debug!(pods, unplaced, ms, "planned no launch");
         }
         self.commit(&input, &plan, &violations.iter().filter_map(|violation| violation.target).collect());
-        self.latest = Some((Instant::now(), pods > 0));
+        let refills = input.snapshot.pending.iter().any(|pod| pod.id.is_stand_in());
+        let period = if refills { (took * REFILL_REST).clamp(REFILL, REPLAN) } else { REPLAN };
+        self.latest = Some((Instant::now(), (pods > 0).then_some(period)));
         Ok(Next::Now)
     }
 }
@@ -114,18 +120,14 @@ impl Provisioner {
     /// `None` when it is time to plan.
     fn wait(&self, state: &mut State) -> Option<Next> {
         let now = Instant::now();
-        let stale = self.latest.is_none_or(|(planned, pending)| {
-            pending && now >= planned + if state.changed { REPLAN } else { REPLAN_UNCHANGED }
+        let stale = self.latest.is_none_or(|(planned, period)| {
+            period.is_some_and(|period| now >= planned + if state.changed { period } else { REPLAN_UNCHANGED })
         });
         if stale {
             state.replan();
         }
         let Some(batch) = state.batch else {
-            return Some(if self.latest.is_some_and(|(_, pending)| pending) {
-                Next::After(REPLAN)
-            } else {
-                Next::WhenWoken
-            });
+            return Some(self.latest.and_then(|(_, period)| period).map_or(Next::WhenWoken, Next::After));
         };
         let closes = batch.closes(self.context.settings.batch, state.due.any(now));
         (closes > now).then(|| Next::After(closes - now))
@@ -161,7 +163,16 @@ impl Provisioner {
         }
 
         let (state, now) = (&mut *context.state(), context.clock.now());
+        let place = |target| match target {
+            Target::Node(index) => input.claims[index].as_ref().or(Some(&input.snapshot.nodes[index].name)),
+            Target::Launch(index) => names[index].as_ref(),
+        };
+        let seats = plan.placements.iter().filter(|placement| is_sound(placement.target));
+        state
+            .index
+            .note_seats(&input.snapshot.pending, seats.filter_map(|each| Some((&each.pod, place(each.target)?))));
         let subject = |pod: &PodId| Some(Subject::pod(pod, &state.index.pod(pod)?.uid));
+        let source = |pod: &PodId| Some(Subject::from(&*state.index.advance().stand_ins.get(pod)?.source));
         let mut intent = Vec::new();
         for placement in plan.placements.iter().filter(|placement| is_sound(placement.target)) {
             let claim = match placement.target {
@@ -180,7 +191,7 @@ impl Provisioner {
             intent.push((placement.pod.clone(), claim.clone()));
         }
         for unplaced in &plan.unplaced {
-            let Some(subject) = subject(&unplaced.pod) else { continue };
+            let Some(subject) = subject(&unplaced.pod).or_else(|| source(&unplaced.pod)) else { continue };
             let why = report::with_remedy(&unplaced.why);
             if context.events.publish(subject.warning("FailedScheduling", &why).muted_for(report::MUTE)) {
                 tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");

@@ -86,7 +86,7 @@ pub fn answer<'a>(
     let (node, node_claim) = (&*decision.snapshot.nodes[at], decision.claims[at].as_deref());
     let claim = node_claim.and_then(|name| world.index.claim(name)).map(|claim| &**claim);
     let fate = match claim {
-        Some(claim) => Inquiry { world, snapshot: &decision.snapshot, prospect, claim, at }.fate()?,
+        Some(claim) => Inquiry { world, snapshot: &decision.seated, prospect, claim, at }.fate()?,
         None => {
             let explanation = vec!["It has no NodeClaim that Tenon serves, so Tenon never removes it.".into()];
             Fate { status: "unmanaged", explanation, ..Fate::default() }
@@ -238,7 +238,7 @@ impl<'a> Inquiry<'a> {
 
 /// `$0.1000 an hour, $73.00 a month, with 2 evictions and 1 new node`.
 fn effect(each: &Move) -> String {
-    let (amount, evictions) = (each.saving.abs(), counted(each.hops.len(), "eviction"));
+    let (amount, evictions) = (each.saving.abs(), counted(each.evictions().count(), "eviction"));
     let launches =
         if each.launches.is_empty() { "no new node".into() } else { counted(each.launches.len(), "new node") };
     format!("${amount:.4} an hour, ${:.2} a month, with {evictions} and {launches}", monthly(amount))

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use tenon_model::resources::{CPU, MEMORY};
-use tenon_model::{PoolVerdict, Unplaced, WhyNot};
+use tenon_model::{PodId, PoolVerdict, Unplaced, WhyNot};
 
 use super::Report;
 use super::fleet::Fleet;
@@ -62,6 +62,8 @@ struct Size {
 struct Placed<'a> {
     pod: String,
     node: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inside: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -142,9 +144,14 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let tally = Tally::of(launches);
         Pool { name, nodes: tally.nodes, pods: tally.pods, cost: cost(&tally) }
     });
+    let placed = |(pod, node): (&PodId, _)| Placed {
+        pod: pod.to_string(),
+        node,
+        inside: report.riders.get(pod).map(PodId::to_string),
+    };
     let document = Document {
         nodes: launches.iter().map(NewNode::from).collect(),
-        placements: report.placements().map(|(pod, node)| Placed { pod: pod.to_string(), node }).collect(),
+        placements: report.placements().chain(report.rides()).map(placed).collect(),
         unplaced: report.plan.unplaced.iter().map(refused).collect(),
         pools: pools.collect(),
         total: cost(&Tally::of(launches)),

@@ -6,10 +6,11 @@ mod moves;
 mod table;
 mod what_if;
 
+use std::collections::{BTreeMap, HashMap};
 use std::process::ExitCode;
 
 use clap::Args;
-use tenon_model::{Plan, Snapshot};
+use tenon_model::{Plan, PodId, Snapshot};
 
 pub use self::what_if::WhatIfArgs;
 use crate::inputs::InputArgs;
@@ -35,6 +36,8 @@ pub struct PlanArgs {
 struct Report {
     snapshot: Snapshot,
     plan: Plan,
+    /// The pods that will run in a stand-in's room, each with that stand-in.
+    riders: BTreeMap<PodId, PodId>,
     prospect: Prospect,
     is_cluster: bool,
     sample: bool,
@@ -45,10 +48,11 @@ pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
     let mut world = args.input.load(&args.policy, args.what_if.workload()?)?;
     let decision = world.decide()?;
     let prospect = world.foresee(&decision)?;
-    let Decision { snapshot, plan, .. } = decision;
+    let Decision { snapshot, plan, riders, seated, .. } = decision;
     let report = Report {
         snapshot,
         plan,
+        riders,
         prospect,
         is_cluster: world.is_cluster,
         sample: world.sample,
@@ -60,14 +64,24 @@ pub fn print(args: &PlanArgs) -> anyhow::Result<ExitCode> {
     })?;
     let code = if report.plan.unplaced.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     // The process is about to end, and freeing a large input piece by piece takes longer than it took to print.
-    std::mem::forget((report, world));
+    std::mem::forget((report, world, seated));
     Ok(code)
 }
 
 impl Report {
     /// Each placed pod with the name of its node, in an order in which they can be bound.
-    fn placements(&self) -> impl Iterator<Item = (&tenon_model::PodId, &str)> {
+    fn placements(&self) -> impl Iterator<Item = (&PodId, &str)> {
         let Self { snapshot, plan, .. } = self;
         plan.placements.iter().map(|placement| (&placement.pod, name_of(placement.target, snapshot, &plan.launches)))
+    }
+
+    /// Each rider with its stand-in's node, if that has one.
+    fn rides(&self) -> Vec<(&PodId, &str)> {
+        if self.riders.is_empty() {
+            return Vec::new();
+        }
+        let held = self.snapshot.nodes.iter().flat_map(|node| node.pods.iter().map(|pod| (&pod.id, &*node.name)));
+        let nodes: HashMap<_, _> = held.chain(self.placements()).filter(|(pod, _)| pod.is_stand_in()).collect();
+        self.riders.iter().filter_map(|(pod, stand_in)| Some((pod, *nodes.get(stand_in)?))).collect()
     }
 }

@@ -47,7 +47,7 @@ fn each(out: &mut dyn Write, moves: &[(&Move, Start)], snapshot: &Snapshot) -> i
             pool_of(each, snapshot).into(),
             first_few(sources, MOST_NAMES),
             if each.launches.is_empty() { "-".into() } else { first_few(machines, MOST_NAMES) },
-            each.hops.len().to_string(),
+            each.evictions().count().to_string(),
             format!("{:.4}", each.saving),
             when(start),
         ]
@@ -61,8 +61,12 @@ fn groups(out: &mut dyn Write, moves: &[(&Move, Start)], snapshot: &Snapshot) ->
     let saving = |group: &Group| group.iter().map(|(each, _)| each.saving).sum::<f64>();
     let row = |[kind, pool, start]: [String; 3], group: &Group| {
         let sum = |count: fn(&Move) -> usize| group.iter().map(|(each, _)| count(each)).sum::<usize>().to_string();
-        let [moves, sources, launches, hops] =
-            [sum(|_| 1), sum(|each| each.sources.len()), sum(|each| each.launches.len()), sum(|each| each.hops.len())];
+        let [moves, sources, launches, hops] = [
+            sum(|_| 1),
+            sum(|each| each.sources.len()),
+            sum(|each| each.launches.len()),
+            sum(|each| each.evictions().count()),
+        ];
         [kind, pool, moves, sources, launches, hops, format!("{:.4}", saving(group)), start]
     };
     let mut groups = Vec::from_iter(grouped(moves, |&(each, start)| (start, pool_of(each, snapshot), kind_of(each))));
@@ -95,7 +99,7 @@ pub fn summary(out: &mut dyn Write, Report { snapshot, plan, prospect, .. }: &Re
     if moves.is_empty() {
         writeln!(out, "\nNo node is to be removed.")?;
     } else {
-        let evictions = counted(moves.iter().map(|(each, _)| each.hops.len()).sum(), "eviction");
+        let evictions = counted(moves.iter().map(|(each, _)| each.evictions().count()).sum(), "eviction");
         writeln!(out, "\n{} with {evictions}: {}.", counted(moves.len(), "move"), Vec::from_iter(starts).join(", "))?;
     }
     let rules = tallied(prospect.keepers(snapshot).map(|(_, keeper)| keeper.rule));

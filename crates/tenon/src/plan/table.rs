@@ -118,19 +118,25 @@ fn unplaced(out: &mut dyn Write, unplaced: &[Unplaced], workloads: &Workloads) -
 
 fn summary(report: &Report) -> String {
     let plan = &report.plan;
-    let existing = plan.placements.iter().filter(|placement| matches!(placement.target, Target::Node(_))).count();
-    if report.snapshot.pending.is_empty() {
+    let launched = format!("on {}", counted(plan.launches.len(), "new node"));
+    let of_kind = |stand_in: bool, noun| {
+        let placed = plan.placements.iter().filter(|placement| placement.pod.is_stand_in() == stand_in);
+        let existing = placed.clone().filter(|placement| matches!(placement.target, Target::Node(_))).count();
+        let fates = [
+            (placed.count() - existing, &*launched),
+            (existing, "on nodes that exist"),
+            (if stand_in { 0 } else { report.rides().len() }, "in room held in advance"),
+            (plan.unplaced.iter().filter(|each| each.pod.is_stand_in() == stand_in).count(), "with no place"),
+        ];
+        let fates = fates.into_iter().filter(|(pods, _)| *pods > 0);
+        let fates: Vec<_> = fates.map(|(pods, fate)| format!("{} {fate}", counted(pods, noun))).collect();
+        (!fates.is_empty()).then(|| format!("{}.", fates.join(", ")))
+    };
+    let sentences: Vec<_> = of_kind(false, "pod").into_iter().chain(of_kind(true, "stand-in")).collect();
+    if sentences.is_empty() {
         return "No pod needs a node. To see what more would cost, try --pods 20 --requests cpu=1,memory=2Gi.".into();
     }
-    let launched = format!("on {}", counted(plan.launches.len(), "new node"));
-    let fates = [
-        (plan.placements.len() - existing, &*launched),
-        (existing, "on nodes that exist"),
-        (plan.unplaced.len(), "with no place"),
-    ];
-    let fates =
-        fates.into_iter().filter(|(pods, _)| *pods > 0).map(|(pods, fate)| format!("{} {fate}", counted(pods, "pod")));
-    format!("{}.", fates.collect::<Vec<_>>().join(", "))
+    sentences.join(" ")
 }
 
 fn pools(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {

@@ -37,6 +37,25 @@ pub fn answer(world: &World, mut decision: Decision, id: &PodId) -> anyhow::Resu
         answer.status = Inquiry { world, decision: &decision, pod, answer: &mut answer }.follow()?;
         return Ok(answer);
     }
+    if let Some(stand_in) = decision.riders.get(id).and_then(|id| world.index.advance().stand_ins.get(id)) {
+        let (title, pod) = (stand_in.title(), &stand_in.pod);
+        answer
+            .explanation
+            .push(format!("It will run in the room of {title}, so nothing is bought for the pod itself."));
+        let held = decision.snapshot.nodes.iter().find(|node| node.pods.iter().any(|own| own.id == pod.id));
+        answer.status = match held {
+            Some(node) => {
+                answer.explanation.push(format!("That room is on {}.", node.name));
+                answer.node = Some(describe(node));
+                Status::ExistingNode
+            }
+            None => {
+                answer.explanation.push("This is the answer for that room:".into());
+                Inquiry { world, decision: &decision, pod, answer: &mut answer }.follow()?
+            }
+        };
+        return Ok(answer);
+    }
     let (status, sentence) = standing::of(record, &decision.snapshot);
     answer.status = status;
     answer.explanation.push(sentence);
