@@ -13,7 +13,8 @@ shadow: false
 #   gce:         projectID, clusterLocation, nodeLocation, gceJoining, defaultNodePoolTemplateName,
 #                defaultNodepoolServiceAccount
 #   any:         batchIdleDuration, batchMaxDuration, preferencePolicy, minValuesPolicy,
-#                disableClusterStateObservability, featureGates: {nodeOverlay, nodeRepair, spotToSpotConsolidation}
+#                disableClusterStateObservability, featureGates: {capacityBuffer, nodeOverlay, nodeRepair,
+#                reservedCapacity, spotToSpotConsolidation, staticCapacity}
 settings: {}
 logLevel: info
 

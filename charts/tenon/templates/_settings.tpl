@@ -23,7 +23,7 @@ vmMemoryOverheadPercent: VM_MEMORY_OVERHEAD_PERCENT
 {{- end -}}
 
 {{- define "tenon.gates" -}}
-nodeOverlay nodeRepair spotToSpotConsolidation
+capacityBuffer nodeOverlay nodeRepair reservedCapacity spotToSpotConsolidation staticCapacity
 {{- end -}}
 
 {{/* Every variable with a literal value, by name. controller.env has the last word. */}}

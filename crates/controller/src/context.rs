@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::events::Events;
+use crate::index::Gates;
 use crate::leadership::Role;
 use crate::metrics::Metrics;
 use crate::objects::{label, uid};
@@ -26,6 +27,7 @@ use crate::watch::{Update, Watched};
 pub struct Settings {
     pub config: Config,
     pub policy: Policy,
+    pub gates: Gates,
     /// Whether NodeOverlays apply.
     pub overlays: bool,
     /// Whether consolidation may replace spot machines with other spot machines.

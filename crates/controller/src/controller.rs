@@ -56,7 +56,13 @@ impl Controller {
         let alarms =
             Arc::new(Alarms { lifecycle, provision, steer, disruption, moves, status, review, upkeep, repair });
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
-        let index = Index::new(index::Settings { config, policy: settings.policy, identities, offline: false });
+        let index = Index::new(index::Settings {
+            config,
+            policy: settings.policy,
+            gates: settings.gates,
+            identities,
+            offline: false,
+        });
         let state =
             Mutex::new(State::new(index, alarms.clone(), clock.clone(), Steered::new(metrics.steered_pods.clone())));
         let api = Requests(client);

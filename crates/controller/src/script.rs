@@ -48,6 +48,7 @@ impl Script {
             policy: Default::default(),
             overlays: true,
             spot_to_spot: false,
+            gates: Default::default(),
             node_repair: false,
             cluster_metrics: true,
             sample: false,

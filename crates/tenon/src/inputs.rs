@@ -35,6 +35,7 @@ impl InputArgs {
         };
         world.policy = policy.over(world.policy);
         world.overlays = policy.overlays().unwrap_or(world.overlays);
+        world.index.set_gates(policy.gates_over(world.index.gates()));
         world.spot_to_spot = policy.spot_to_spot().unwrap_or(world.spot_to_spot);
         world
             .notes

@@ -12,7 +12,7 @@ use tenon_cloud::{Identity, NodeClass, NodeClasses};
 use tenon_controller::drift;
 use tenon_controller::index::{Index, Indexed, Settings};
 use tenon_kwok::KWOKNodeClassSpec;
-use tenon_model::{Catalog, Policy};
+use tenon_model::Catalog;
 
 use crate::BadInput;
 use crate::classes::{Apply, apply_ec2, apply_gce};
@@ -51,7 +51,7 @@ impl Offline {
         let mut manifests = Manifests::read(sources, extra)?;
         let providers = setup.offline();
         let identities = providers.iter().map(|(identity, _)| *identity).collect();
-        let settings = Settings { config: setup.config.clone(), policy: Policy::default(), identities, offline: true };
+        let settings = Settings { config: setup.config.clone(), identities, offline: true, ..Settings::default() };
         let notes = std::mem::take(&mut manifests.notes);
         let lacks_budgets = manifests.budgets.is_empty();
         let mut offline = Self { index: Index::new(settings), notes, of_classes: Vec::new(), lacks_budgets };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clap::{Args, ValueEnum};
+use tenon_controller::index::Gates;
 use tenon_model::{MinValuesPolicy, Policy, PreferencePolicy};
 
 pub const OVERLAY_GATE: &str = "NodeOverlay";
@@ -51,6 +52,14 @@ impl PolicyArgs {
         }
     }
 
+    /// `base`, with whichever of its gates were given in their place.
+    pub fn gates_over(&self, mut base: Gates) -> Gates {
+        for (name, on) in base.each() {
+            *on = self.feature_gates.get(name).copied().unwrap_or(*on);
+        }
+        base
+    }
+
     /// Whether NodeOverlays apply, if their gate was given.
     pub fn overlays(&self) -> Option<bool> {
         self.feature_gates.get(OVERLAY_GATE).copied()
@@ -68,9 +77,8 @@ impl PolicyArgs {
 
     /// The gates that were given but change nothing.
     pub fn inert_gates(&self) -> impl Iterator<Item = &String> {
-        self.feature_gates
-            .keys()
-            .filter(|gate| ![OVERLAY_GATE, SPOT_TO_SPOT_GATE, REPAIR_GATE].contains(&gate.as_str()))
+        let known = [Gates::default().each().map(|(name, _)| name), [OVERLAY_GATE, SPOT_TO_SPOT_GATE, REPAIR_GATE]];
+        self.feature_gates.keys().filter(move |gate| !known.as_flattened().contains(&gate.as_str()))
     }
 }
 

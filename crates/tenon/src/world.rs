@@ -95,12 +95,13 @@ impl World {
         let is_gated = !self.overlays && self.index.overlays().next().is_some();
         let ungated = is_gated.then(|| self.snapshot().0);
         self.obey_gates();
+        let opened = self.with_each_gate_opened();
         let (snapshot, claims) = self.snapshot();
         let plan = checked_plan(&snapshot)?;
-        if let Some(other) = ungated.as_ref().map(tenon_planner::plan).filter(|other| outline(other) != outline(&plan))
-        {
+        let others = ungated.iter().map(|other| (OVERLAY_GATE, tenon_planner::plan(other))).chain(opened);
+        for (gate, other) in others.filter(|(_, other)| outline(other) != outline(&plan)) {
             self.notes.push(format!(
-                "The feature gate {OVERLAY_GATE} is off. With {OVERLAY_GATE}=true the plan would have {} at ${:.4} an \
+                "The feature gate {gate} is off. With {gate}=true the plan would have {} at ${:.4} an \
                  hour, and {} with no place.",
                 counted(other.launches.len(), "new node"),
                 other.hourly_cost(),
@@ -123,6 +124,18 @@ impl World {
             Ride::Blocked(_) => None,
         });
         Ok(Decision { snapshot, claims, plan, seated, riders: riders.collect(), ungated })
+    }
+
+    /// For each of the index's gates that is off, the plan if it were on.
+    fn with_each_gate_opened(&mut self) -> Vec<(&'static str, Plan)> {
+        let gates = self.index.gates();
+        let plans = gates.each_opened().map(|(name, opened)| {
+            self.index.set_gates(opened);
+            (name, tenon_planner::plan(&self.snapshot().0))
+        });
+        let plans = plans.collect();
+        self.index.set_gates(gates);
+        plans
     }
 
     fn snapshot(&mut self) -> (Snapshot, Vec<Option<Text>>) {

@@ -81,7 +81,7 @@ async fn it_installs_for_each_provider_from_karpenters_values() -> Result<()> {
     install(&plane, "karpenter", &gcp_values(), &[]).await?;
     let gce = read(&plane, DEPLOYMENT).await?;
     assert_eq!(gce.text("/spec/template/spec/containers/0/args/1"), "--provider=gce");
-    let gates = Some("NodeOverlay=false,SpotToSpotConsolidation=true");
+    let gates = Some("NodeOverlay=false,SpotToSpotConsolidation=true,StaticCapacity=false");
     assert_eq!(names.map(|name| variable(&gce, name)), [None, Some("5s"), None, gates]);
     assert_eq!(gce["spec"]["replicas"], 3);
 

@@ -8,6 +8,7 @@ mod advance;
 mod backoffs;
 mod budgets;
 mod crowding;
+mod gates;
 mod hindrance;
 mod interner;
 mod join;
@@ -31,6 +32,7 @@ use tenon_model::{Policy, Text};
 
 pub use self::advance::{Advance, Footing, Ride, StandIn};
 pub use self::backoffs::{Backoff, Backoffs, Workload};
+pub use self::gates::Gates;
 pub use self::hindrance::Hindrance;
 pub(crate) use self::machines::expected_pods;
 pub use self::pods::PodRecord;
@@ -43,6 +45,7 @@ pub use self::survey::{Activity, Surveyed};
 pub struct Settings {
     pub config: Config,
     pub policy: Policy,
+    pub gates: Gates,
     /// The providers at hand. Pools and claims of any other kind of node class belong to another autoscaler.
     pub identities: Vec<Identity>,
     /// The objects come from files, so a pod need not wait for a scheduler to refuse it.

@@ -83,7 +83,8 @@ impl Published {
         let identity = known.iter().find(|identity| identity.name == setup.provider);
         let identity = *identity.ok_or_else(|| PublishedError::Provider(setup.provider.clone()))?;
         let (config, identities) = (setup.config.clone(), vec![identity]);
-        let mut index = Index::new(Settings { config, policy: setup.policy, identities, offline: false });
+        let mut index =
+            Index::new(Settings { config, policy: setup.policy, gates: setup.gates, identities, offline: false });
         index.set_node_classes(identity, setup.classes.clone());
         lessons.teach(&mut index, now);
         Ok(index)

@@ -181,6 +181,7 @@ impl Publisher {
             policy: settings.policy,
             overlays: settings.overlays,
             spot_to_spot: settings.spot_to_spot,
+            gates: settings.gates,
         };
         let parts = tokio::task::spawn_blocking(move || config_maps::parts(&setup)).await;
         let parts = parts.map_err(io::Error::from).flatten().map_err(Error::Unpackable)?;

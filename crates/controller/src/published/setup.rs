@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use tenon_cloud::{CatalogFile, Config, NodeClass, NodeClasses, NotReady};
 use tenon_model::{Catalog, InstanceType, Labels, MinValuesPolicy, Policy, PreferencePolicy, Text};
 
+use crate::index::Gates;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     /// The name in the provider's identity.
@@ -24,6 +26,8 @@ pub struct Setup {
     /// The feature gate `SpotToSpotConsolidation`.
     #[serde(default, rename = "spotToSpot")]
     pub spot_to_spot: bool,
+    #[serde(default)]
+    pub gates: Gates,
 }
 
 #[derive(Serialize, Deserialize)]

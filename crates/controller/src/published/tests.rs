@@ -44,6 +44,7 @@ fn published(catalog: Catalog) -> Published {
             policy,
             overlays: false,
             spot_to_spot: true,
+            gates: crate::index::Gates { static_capacity: false, ..Default::default() },
         },
         lessons: Lessons {
             sold_out: vec![sold_out()],

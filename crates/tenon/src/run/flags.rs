@@ -87,6 +87,7 @@ impl RunArgs {
             config,
             policy: self.policy.over(Policy::default()),
             overlays: self.policy.overlays().unwrap_or(true),
+            gates: self.policy.gates_over(Default::default()),
             spot_to_spot: self.policy.spot_to_spot().unwrap_or(false),
             node_repair: self.policy.node_repair().unwrap_or(false),
             cluster_metrics: !self.disable_cluster_state_observability.unwrap_or(false),
