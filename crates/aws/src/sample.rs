@@ -128,6 +128,7 @@ fn instance_type((family, size, cpu_maker, numbers, device, price): Row) -> Opti
             price: (price * 1e5).round() / 1e5,
             available: true,
             labels: Labels::from([(ZONE_ID.into(), id.into())]),
+            stock: None,
         })
     });
     shape.instance_type(&Ec2NodeClassSpec::default(), &Settings::default(), REGION, offerings.collect())

@@ -123,6 +123,7 @@ impl Strings {
             price: offering.price,
             available: offering.available.unwrap_or(true),
             labels: self.labels(&offering.labels),
+            stock: None,
         });
         let named = |error: InputError| error.in_object(format_args!("type {}", entry.name.0));
         Ok(InstanceType {

@@ -54,7 +54,7 @@ pub fn offering(zone: &str, capacity_type: &str, price: f64, joining: Joining) -
         Joining::SelfManaged => {}
     }
     let labels = labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-    Offering { zone: zone.into(), capacity_type: capacity_type.into(), price, available: true, labels }
+    Offering { zone: zone.into(), capacity_type: capacity_type.into(), price, available: true, labels, stock: None }
 }
 
 /// The catalog, knowing every key in the provider's domain. A pool may then rule out GPUs, say, though the catalog

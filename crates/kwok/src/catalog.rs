@@ -106,5 +106,12 @@ fn offering(entry: &OfferingEntry) -> Result<Offering, InputError> {
     });
     let mut labels = labels.collect::<Result<Labels, _>>()?;
     let mut take = |key: &str| labels.remove(key).ok_or_else(|| refuse(format!("add one for {key}")));
-    Ok(Offering { zone: take(ZONE)?, capacity_type: take(CAPACITY_TYPE)?, price: entry.price, available: true, labels })
+    Ok(Offering {
+        zone: take(ZONE)?,
+        capacity_type: take(CAPACITY_TYPE)?,
+        price: entry.price,
+        available: true,
+        labels,
+        stock: None,
+    })
 }

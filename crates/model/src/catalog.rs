@@ -1,22 +1,24 @@
 //! What can be bought.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
-use crate::{Attachments, Labels, Resources, Text, Usage};
+use crate::labels::{CAPACITY_TYPE, INSTANCE_TYPE, RESERVED, ZONE};
+use crate::{Attachments, Labels, Resources, StockId, Text, Usage};
 
 /// Immutable once built. Catalogs share the types that no mutator has edited.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Catalog {
     types: Vec<Arc<InstanceType>>,
     keys: BTreeSet<Text>,
+    stocks: BTreeMap<StockId, u32>,
 }
 
 impl Catalog {
     pub fn new(types: Vec<Arc<InstanceType>>) -> Self {
-        let mut keys = BTreeSet::new();
+        let (mut keys, mut stocks) = (BTreeSet::new(), BTreeMap::new());
         for instance_type in &types {
+            stocks.extend(instance_type.offerings.iter().filter_map(|own| instance_type.stock_id(own).zip(own.stock)));
             let offered = instance_type.offerings.iter().flat_map(|offering| offering.labels.keys());
             for key in instance_type.labels.keys().chain(offered) {
                 if !keys.contains(key) {
@@ -24,7 +26,7 @@ impl Catalog {
                 }
             }
         }
-        Self { types, keys }
+        Self { types, keys, stocks }
     }
 
     /// The catalog with other types. It remembers its label keys, so a key stays well-known when its types are dropped.
@@ -32,6 +34,23 @@ impl Catalog {
         let mut edited = Self::new(types);
         edited.keys.extend(self.keys.iter().cloned());
         edited
+    }
+
+    pub fn without_reservations(self: &Arc<Self>) -> Arc<Self> {
+        let is_reserved = |offering: &Offering| *offering.capacity_type == *RESERVED;
+        if !self.types.iter().flat_map(|own| &own.offerings).any(is_reserved) {
+            return self.clone();
+        }
+        let mut types = self.types.clone();
+        for own in types.iter_mut().filter(|own| own.offerings.iter().any(is_reserved)) {
+            Arc::make_mut(own).offerings.retain(|offering| !is_reserved(offering));
+        }
+        Arc::new(self.with_types(types))
+    }
+
+    /// The stock of each reservation that it offers.
+    pub fn stocks(&self) -> &BTreeMap<StockId, u32> {
+        &self.stocks
     }
 
     pub fn types(&self) -> &[Arc<InstanceType>] {
@@ -57,7 +76,7 @@ pub struct InstanceType {
     /// A driver that is not listed has no limit.
     pub attach_limits: Attachments,
     pub specialty: Specialty,
-    /// A zone and capacity type appear together at most once.
+    /// A zone and capacity type appear together at most once, except for reservations with different ids.
     pub offerings: Vec<Offering>,
 }
 
@@ -82,6 +101,8 @@ pub struct Offering {
     pub available: bool,
     /// Labels beyond the type's, and in place of them where the key is the same.
     pub labels: Labels,
+    /// For a reservation: how many machines the cluster may have in it, those that it has now included.
+    pub stock: Option<u32>,
 }
 
 impl InstanceType {

@@ -43,6 +43,11 @@ pub fn canonical(key: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, stable)| stable)
 }
 
+/// The label that names a reservation. Each provider has it in a domain of its own.
+pub fn reservation(labels: &Labels) -> Option<(&Text, &Text)> {
+    labels.iter().find(|(key, _)| key.ends_with("/capacity-reservation-id") || key.ends_with("/reservation-id"))
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LabelError {
     #[error(

@@ -17,6 +17,7 @@ mod reason;
 mod requirement;
 pub mod resources;
 mod snapshot;
+mod stock;
 mod taint;
 mod toleration;
 
@@ -32,6 +33,7 @@ pub use reason::{Obstacle, PoolVerdict, WhyNot};
 pub use requirement::{Operator, Requirement, Requirements};
 pub use resources::Resources;
 pub use snapshot::{MinValuesPolicy, Policy, PreferencePolicy, Snapshot};
+pub use stock::StockId;
 pub use taint::{Effect, Taint, TaintError};
 pub use toleration::{Toleration, TolerationError};
 

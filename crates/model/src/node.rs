@@ -1,7 +1,7 @@
 //! Nodes that exist or have been asked for.
 
 use crate::labels::{self, HOSTNAME, NODE_NAME};
-use crate::{Attachments, Labels, Pod, PodId, Resources, Taint, Text, Usage};
+use crate::{Attachments, Labels, Pod, PodId, Resources, StockId, Taint, Text, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum NodeState {
@@ -32,6 +32,8 @@ pub struct Node {
     pub attach_limits: Attachments,
     /// What it counts for against limits. Until a claim is launched, the most that any of its choices would.
     pub usage: Usage,
+    /// Until a claim is launched, the reservations among its choices.
+    pub may_draw_on: Vec<StockId>,
     /// Pods that are bound to it and have not ended, or that the scheduler has nominated to it.
     pub pods: Vec<Pod>,
     /// Pending pods that it was bought for. They get its room first.

@@ -38,6 +38,7 @@ pub fn machine(name: &str, cpu: u32, gib: u32, price: f64) -> InstanceType {
         price,
         available: true,
         labels: Labels::new(),
+        stock: None,
     };
     InstanceType {
         name: name.into(),

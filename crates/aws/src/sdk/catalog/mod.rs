@@ -67,6 +67,7 @@ impl Reach<'_> {
                 price: price.unwrap_or(quote.usual),
                 available: price.is_some(),
                 labels: labels.clone(),
+                stock: None,
             };
             offerings.extend(described.on_demand.then(|| offering(ON_DEMAND, quote.on_demand)));
             offerings.extend(described.spot.then(|| offering(SPOT, quote.spot)));

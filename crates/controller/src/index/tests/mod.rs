@@ -31,6 +31,7 @@ pub fn catalog() -> Catalog {
             price: cpus as f64 * share,
             available: true,
             labels: Labels::new(),
+            stock: None,
         };
         Arc::new(InstanceType {
             name: name.into(),
