@@ -83,6 +83,12 @@ impl Api {
         Ok(())
     }
 
+    /// As a scheduler would.
+    pub async fn bind(&self, pod: &Object, node: &str) -> Result<Object> {
+        let binding = serde_json::to_vec(&json!({"metadata": {"name": pod.name()}, "target": {"name": node}}))?;
+        self.send(collection_of(pod).create_subresource("binding", pod.name(), &Default::default(), binding)?).await
+    }
+
     /// The body at a path, such as `/readyz`.
     pub async fn get(&self, path: &str) -> Result<String> {
         Ok(self.client.request_text(http::Request::get(path).body(Vec::new())?).await?)

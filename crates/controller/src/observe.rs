@@ -197,7 +197,9 @@ fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, a
             state.steered.settle(&pod.pod.id, after.and_then(|pod| pod.node.as_deref()));
             state.trials.settle(&mut state.index, &pod.pod.id, after, state.clock.now());
         }
-        let undecided = waiting.is_some_and(|pod| !pod.judged || state.steered.contains(&pod.pod.id));
+        // One refusal speaks for a whole gang, and a queue may hold its pods untried for hours.
+        let untried = |pod: &PodRecord| !pod.judged && pod.gang().is_none();
+        let undecided = waiting.is_some_and(|pod| untried(pod) || state.steered.contains(&pod.pod.id));
         note_promise(state, &pod.uid, undecided);
     }
     if let Some(history) = &state.history {

@@ -1,5 +1,6 @@
 //! The built daemon against a real control plane. Each test has a cluster of its own.
 
+mod advance;
 mod aws;
 mod bad_input;
 mod chart;

@@ -69,6 +69,7 @@ macro_rules! object {
 mod cluster;
 mod constraints;
 mod facts;
+mod gang;
 mod guarded;
 mod meta;
 mod needs;
@@ -80,6 +81,7 @@ mod storage;
 pub use cluster::*;
 pub(crate) use facts::system_priority;
 pub use facts::{Health, PodFacts, Protection};
+pub use gang::{GangRole, GangSpec, TaskGroup};
 pub use guarded::Guarded;
 pub use kube::core::error_boundary::InvalidObject;
 pub use meta::{annotation, model_labels, namespace_of};

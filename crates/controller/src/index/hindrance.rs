@@ -23,6 +23,7 @@ pub enum Hindrance {
     Budget { pod: PodId, budget: PodId },
     SeveralBudgets { pod: PodId, budgets: [PodId; 2] },
     ToleratesDisruption { pod: PodId, budget: Option<PodId> },
+    Placeholder { pod: PodId },
     BarePod { pod: PodId },
     BlockedPod { pod: PodId, why: Text },
     Never,
@@ -52,6 +53,7 @@ impl Hindrance {
             Self::Budget { .. } => "pdb",
             Self::SeveralBudgets { .. } => "several-pdbs",
             Self::ToleratesDisruption { .. } => "tolerates-disruption",
+            Self::Placeholder { .. } => "placeholder",
             Self::BarePod { .. } => "bare-pod",
             Self::BlockedPod { .. } => "blocked-pod",
             Self::Never => "consolidate-never",
@@ -107,6 +109,7 @@ impl fmt::Display for Hindrance {
                 budget.iter().try_for_each(|budget| write!(f, " whatever PodDisruptionBudget {budget} allows"))?;
                 write!(f, ": narrow its tolerations")
             }
+            Self::Placeholder { pod } => write!(f, "{pod} holds room for a YuniKorn gang, and would not be recreated"),
             Self::BarePod { pod } => {
                 write!(f, "no controller would recreate {pod}: annotate it {SAFE_TO_EVICT}=true to let it go")
             }

@@ -84,6 +84,7 @@ pub struct Index {
     machines: machines::Machines,
     pools: pools::Pools,
     others: kinds::Others,
+    gangs: advance::Gangs,
     sizes: sizes::Sizes,
     backoffs: Backoffs,
     advance: Advance,

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use tenon_api::slim::{self, Needs, PodFacts};
 use tenon_model::{Labels, Owner, OwnerId, Pod, PodId, PodSpec, Resources, Text};
 
+use super::advance::Membership;
 use super::interner::Interner;
 use super::links::Links;
 use super::machines::expected_pods;
@@ -27,8 +28,15 @@ pub struct PodRecord {
     /// Only metrics read them, so they are apart from the spec, where they would set like pods apart.
     pub limits: Arc<Resources>,
     version: u64,
+    rare: Option<Arc<Rare>>,
+}
+
+/// What few pods have, so that the others pay one word for it all.
+#[derive(Debug, PartialEq)]
+struct Rare {
     /// What it refers to, and its spec without that.
-    needs: Option<Arc<(Needs, Arc<PodSpec>)>>,
+    needs: Option<(Needs, Arc<PodSpec>)>,
+    gang: Option<Membership>,
 }
 
 impl Deref for PodRecord {
@@ -46,11 +54,19 @@ impl PodRecord {
 
     /// Whether it depends on other objects: volume claims, devices or a runtime class that is yet to be applied.
     pub fn has_needs(&self) -> bool {
-        self.needs.is_some()
+        self.needs().is_some()
     }
 
     pub(super) fn claims_devices(&self) -> bool {
-        self.needs.as_ref().is_some_and(|needs| needs.0.claims_devices())
+        self.needs().is_some_and(|needs| needs.0.claims_devices())
+    }
+
+    fn needs(&self) -> Option<&(Needs, Arc<PodSpec>)> {
+        self.rare.as_ref()?.needs.as_ref()
+    }
+
+    pub(crate) fn gang(&self) -> Option<&Membership> {
+        self.rare.as_ref()?.gang.as_ref()
     }
 
     fn place(&self) -> Option<&Text> {
@@ -109,7 +125,7 @@ impl Kind for slim::Pod {
     }
 
     fn same(old: &Self::Kept, new: &Self::Kept) -> bool {
-        old.uid == new.uid && old.facts == new.facts && old.pod == new.pod && old.needs == new.needs
+        old.uid == new.uid && old.facts == new.facts && old.pod == new.pod && old.rare == new.rare
     }
 
     fn changed(index: &mut Index, id: &PodId, old: Option<&Self::Kept>, new: Option<&Self::Kept>) -> Change {
@@ -117,16 +133,22 @@ impl Kind for slim::Pod {
         let alike = old.zip(new).is_some_and(|(old, new)| old.uid == new.uid && old.pod == new.pod);
         let was_demand = alike && old.is_some_and(|old| index.is_demand(old));
         index.pods.relink(id, old, new);
+        index.gangs.relink(id, old, new);
+        // A plan reports the fault.
+        let [was_faulty, faulty] = [old, new].map(|record| record.and_then(PodRecord::gang_fault));
+        let demand =
+            (!was_demand && new.is_some_and(|new| index.is_demand(new))) || (faulty.is_some() && faulty != was_faulty);
         let [left, reached] = [old, new].map(|record| record.and_then(PodRecord::place));
         // Every pod starts and becomes ready, which only evictions depend on.
         let plan = !alike
+            || old.and_then(PodRecord::gang) != new.and_then(PodRecord::gang)
             || old.zip(new).is_none_or(|(old, new)| PodFacts { health: new.health, ..old.facts.clone() } != new.facts);
         for node in left.into_iter().chain(reached).filter(|_| plan) {
             index.machines.touch(node);
         }
         let node = reached.or(left).cloned();
         let claim = node.as_ref().and_then(|node| index.machines.claim_name_of(node)).cloned();
-        Change { demand: !was_demand && new.is_some_and(|new| index.is_demand(new)), node, claim, plan, any: true }
+        Change { demand, node, claim, plan, any: true }
     }
 }
 
@@ -137,7 +159,7 @@ impl Pods {
         self.daemons.replace(old.and_then(PodRecord::daemon_link), new.and_then(PodRecord::daemon_link));
         self.refused.replace(old.and_then(PodRecord::refusal_link), new.and_then(PodRecord::refusal_link));
         let unbound = new.is_some_and(|new| new.node.is_none());
-        let with_needs = new.is_some_and(|new| new.needs.is_some());
+        let with_needs = new.is_some_and(|new| new.needs().is_some());
         for (set, member) in [(&mut self.unbound, unbound), (&mut self.with_needs, with_needs)] {
             if member {
                 set.insert(id.clone());
@@ -167,7 +189,12 @@ impl Index {
 
     /// The names of the PersistentVolumes that a pod mounts.
     pub fn volumes_of(&self, record: &PodRecord) -> Vec<Text> {
-        record.needs.iter().flat_map(|needs| needs.0.volumes(&record.pod.id, &self.others)).map(Into::into).collect()
+        record
+            .needs()
+            .into_iter()
+            .flat_map(|needs| needs.0.volumes(&record.pod.id, &self.others))
+            .map(Into::into)
+            .collect()
     }
 
     /// Whether an unbound pod is for the planner to place.
@@ -199,7 +226,7 @@ impl Index {
         let id = PodId::of(&pod.metadata, &mut self.texts);
         let template = self.record(&id, pod);
         // An ephemeral volume's claim is named after its pod.
-        self.pods.needs_stale |= template.needs.is_some();
+        self.pods.needs_stale |= template.needs().is_some();
         for name in names {
             let mut replica = template.clone();
             replica.pod.id.name = name.into();
@@ -241,11 +268,12 @@ impl Index {
             *name = self.texts.text(name);
         }
         let spec = self.pods.specs.share(pod.model_spec());
+        let (needs, gang) = (pod.needs().map(|needs| (needs, spec.clone())), self.membership(id, pod));
         let mut record = PodRecord {
             uid: pod.metadata.uid.as_deref().unwrap_or_default().into(),
             version: pod.metadata.resource_version.as_ref().and_then(|version| version.parse().ok()).unwrap_or(0),
             limits: self.pods.limits.share(pod.limits()),
-            needs: pod.needs().map(|needs| Arc::new((needs, spec.clone()))),
+            rare: (needs.is_some() || gang.is_some()).then(|| Arc::new(Rare { needs, gang })),
             pod: Pod {
                 id: id.clone(),
                 labels: self.pods.labels.share(self.texts.labels(pod.labels())),
@@ -262,7 +290,7 @@ impl Index {
 
     /// The pod, with what its volumes and runtime class add as they are now.
     pub(super) fn resolved(&mut self, record: &PodRecord) -> Pod {
-        let Some((needs, own)) = record.needs.as_deref() else { return record.pod.clone() };
+        let Some((needs, own)) = record.needs() else { return record.pod.clone() };
         let mut spec = PodSpec::clone(own);
         let blocked = needs.resolve(&record.pod.id, &mut spec, &self.others);
         Pod { spec: self.pods.specs.share(spec), blocked, ..record.pod.clone() }

@@ -68,6 +68,7 @@ fn unmovable(record: &PodRecord, motive: Motive) -> Option<Hindrance> {
     let pod = || record.pod.id.clone();
     let lost = record.bare && record.safe_to_evict != Some(true) && !motive.is_rotation();
     match &record.pod.blocked {
+        _ if record.is_placeholder() => Some(Hindrance::Placeholder { pod: pod() }),
         _ if !record.is_reschedulable() => None,
         Some(why) => Some(Hindrance::BlockedPod { pod: pod(), why: why.clone() }),
         None if lost => Some(Hindrance::BarePod { pod: pod() }),

@@ -197,6 +197,10 @@ impl Provisioner {
                 tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");
             }
         }
+        for (record, fault) in state.index.gang_faults() {
+            let event = Subject::pod(&record.pod.id, &record.uid).warning("InvalidGang", fault);
+            context.events.publish(event.muted_for(report::MUTE));
+        }
         conclude(state, intent);
     }
 }

@@ -1,5 +1,6 @@
 //! Capacity that is held in advance. Whatever asks for it, the planner sees stand-ins: pods that no API server has.
 
+mod gangs;
 mod seats;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use tenon_api::slim;
 use tenon_model::{Owner, Pod, PodId, Text};
 
+pub(super) use self::gangs::{Gangs, Membership};
 pub(super) use self::seats::Seats;
 use super::Index;
 
@@ -36,7 +38,7 @@ pub enum Footing {
 /// Why a pending pod is no demand of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ride {
-    /// It will run in the room of this stand-in.
+    /// It will run in the room of this stand-in, or of this placeholder.
     In(PodId),
     /// No node would help it, for this reason.
     Blocked(Text),
@@ -84,6 +86,7 @@ impl Index {
     /// A source that has no objects costs nothing.
     pub fn refresh_advance(&mut self, now: Timestamp) {
         let mut advance = Advance::default();
+        self.add_gangs(&mut advance, now);
         self.advance = advance;
     }
 

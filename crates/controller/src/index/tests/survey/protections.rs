@@ -91,3 +91,14 @@ fn a_move_that_has_begun_waits_for_a_budget_unless_it_can_never_allow() {
     assert_eq!(rule(under(json!({"spec": {"maxUnavailable": 0}}))), Some("pdb"));
     assert_eq!(rule(under(json!({})).budget("b", json!({}))), Some("several-pdbs"));
 }
+
+#[test]
+fn a_placeholder_is_never_evicted_however_it_is_marked() {
+    let label = json!({"metadata": {"labels": {"placeholder": "true"}}});
+    assert_eq!(verdicts(Scene::with(label.clone())), FREE, "it is not YuniKorn's");
+    let annotations = ["internal.yunikorn.apache.org/placeholder", "yunikorn.apache.org/placeholder"];
+    for marker in annotations.map(|key| annotated(key, "true")).into_iter().chain([label]) {
+        let placeholder = merged(marker, json!({"spec": {"schedulerName": "yunikorn"}}));
+        assert_eq!(verdicts(Scene::with(placeholder)), ["placeholder"; 3]);
+    }
+}

@@ -1,0 +1,3 @@
+//! Capacity that is held in advance.
+
+mod gangs;
