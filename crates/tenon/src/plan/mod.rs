@@ -6,7 +6,7 @@ mod moves;
 mod table;
 mod what_if;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::process::ExitCode;
 
 use clap::Args;
@@ -81,7 +81,8 @@ impl Report {
             return Vec::new();
         }
         let held = self.snapshot.nodes.iter().flat_map(|node| node.pods.iter().map(|pod| (&pod.id, &*node.name)));
-        let nodes: HashMap<_, _> = held.chain(self.placements()).filter(|(pod, _)| pod.is_stand_in()).collect();
+        let rooms: HashSet<_> = self.riders.values().collect();
+        let nodes: HashMap<_, _> = held.chain(self.placements()).filter(|(pod, _)| rooms.contains(pod)).collect();
         self.riders.iter().filter_map(|(pod, stand_in)| Some((pod, *nodes.get(stand_in)?))).collect()
     }
 }

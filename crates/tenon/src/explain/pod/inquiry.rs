@@ -37,8 +37,11 @@ pub fn answer(world: &World, mut decision: Decision, id: &PodId) -> anyhow::Resu
         answer.status = Inquiry { world, decision: &decision, pod, answer: &mut answer }.follow()?;
         return Ok(answer);
     }
-    if let Some(stand_in) = decision.riders.get(id).and_then(|id| world.index.advance().stand_ins.get(id)) {
-        let (title, pod) = (stand_in.title(), &stand_in.pod);
+    let room = |id: &PodId| match world.index.advance().stand_ins.get(id) {
+        Some(stand_in) => Some((stand_in.title(), &stand_in.pod)),
+        None => Some((format!("the placeholder {id}"), &world.index.pod(id)?.pod)),
+    };
+    if let Some((title, pod)) = decision.riders.get(id).and_then(room) {
         answer
             .explanation
             .push(format!("It will run in the room of {title}, so nothing is bought for the pod itself."));
