@@ -53,6 +53,8 @@ struct OfferingEntry<'a> {
     price: f64,
     #[serde(skip_serializing_if = "is_default")]
     available: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    stock: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     labels: Words<'a>,
 }
@@ -123,7 +125,7 @@ impl Strings {
             price: offering.price,
             available: offering.available.unwrap_or(true),
             labels: self.labels(&offering.labels),
-            stock: None,
+            stock: offering.stock,
         });
         let named = |error: InputError| error.in_object(format_args!("type {}", entry.name.0));
         Ok(InstanceType {
@@ -190,6 +192,7 @@ impl Serialize for CatalogFile {
                 capacity_type: word(&offering.capacity_type),
                 price: offering.price,
                 available: Some(false).filter(|_| !offering.available),
+                stock: offering.stock,
                 labels: labels(&offering.labels),
             })),
         });
@@ -245,8 +248,18 @@ fn check_offering(own: &InstanceType, offering: &Offering) -> Result<(), InputEr
     if *price < 0.0 {
         return Err(InputError::new("write the cost of an hour, which is 0 or more").under("price"));
     }
-    if own.offering(zone, capacity_type).is_some_and(|first| !std::ptr::eq(first, offering)) {
-        return Err(InputError::new(format!("{capacity_type} in {zone} is listed twice: keep one")));
+    let is_reserved = **capacity_type == *RESERVED;
+    if offering.stock.is_some() && !is_reserved {
+        let problem = format!("only a {RESERVED} offering has a stock: remove it");
+        return Err(InputError::new(problem).under("stock"));
+    }
+    let id = |offering: &Offering| own.stock_id(offering)?.reservation;
+    let earlier = own.offerings.iter().take_while(|other| !std::ptr::eq(*other, offering));
+    let mut alike = earlier.filter(|other| other.zone == *zone && other.capacity_type == *capacity_type);
+    if alike.any(|other| id(other).zip(id(offering)).is_none_or(|(theirs, own)| theirs == own)) {
+        let or =
+            if is_reserved { ", or give each a stock and its own label DOMAIN/capacity-reservation-id" } else { "" };
+        return Err(InputError::new(format!("{capacity_type} in {zone} is listed twice: keep one{or}")));
     }
     check_labels(own, &offering.labels)
 }

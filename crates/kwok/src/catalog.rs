@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tenon_api::manifests::{InputError, Source};
 use tenon_api::{Requirement, ResourceList};
-use tenon_model::labels::{ARCH, CAPACITY_TYPE, OS, ZONE};
+use tenon_model::labels::{ARCH, CAPACITY_TYPE, OS, RESERVED, ZONE};
 use tenon_model::resources::{CPU, MEMORY, PODS};
 use tenon_model::{Catalog, InstanceType, Labels, Offering, Operator, Quantity, Resources, Text};
 
@@ -46,6 +46,8 @@ struct TypeEntry {
 #[derive(Deserialize)]
 struct OfferingEntry {
     price: f64,
+    #[serde(rename = "reservationcapacity")]
+    reservation_capacity: Option<u32>,
     requirements: Vec<Requirement>,
 }
 
@@ -106,12 +108,8 @@ fn offering(entry: &OfferingEntry) -> Result<Offering, InputError> {
     });
     let mut labels = labels.collect::<Result<Labels, _>>()?;
     let mut take = |key: &str| labels.remove(key).ok_or_else(|| refuse(format!("add one for {key}")));
-    Ok(Offering {
-        zone: take(ZONE)?,
-        capacity_type: take(CAPACITY_TYPE)?,
-        price: entry.price,
-        available: true,
-        labels,
-        stock: None,
-    })
+    let (zone, capacity_type) = (take(ZONE)?, take(CAPACITY_TYPE)?);
+    // Go writes a zero on the offerings that are not reserved.
+    let stock = entry.reservation_capacity.filter(|&count| count > 0 || *capacity_type == *RESERVED);
+    Ok(Offering { zone, capacity_type, price: entry.price, available: true, labels, stock })
 }

@@ -12,9 +12,11 @@ use kube::{Api, Client, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::conditions::{LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim};
-use tenon_cloud::{CloudError, Identity, Machine, Mandate, Method, NodeClasses, Pace, Provider, RepairPolicy};
-use tenon_model::{Catalog, Choice};
-use tokio::sync::{OnceCell, watch};
+use tenon_cloud::{
+    CloudError, Identity, Machine, Mandate, Method, NodeClasses, OfferingId, Pace, Provider, RepairPolicy,
+};
+use tenon_model::{Catalog, Choice, StockId};
+use tokio::sync::{Mutex, MutexGuard, OnceCell, watch};
 
 use crate::booting::Booting;
 use crate::class::Classes;
@@ -27,12 +29,20 @@ pub struct Kwok {
     classes: Classes,
     booting: Booting,
     resumed: OnceCell<()>,
+    /// Held from counting the machines in a reservation until the next one exists.
+    stockroom: Mutex<()>,
 }
 
 impl Kwok {
     /// Every class sells `catalog`.
     pub fn new(client: Client, catalog: Arc<Catalog>) -> Self {
-        Self { client, classes: Classes::new(catalog), booting: Booting::new(), resumed: OnceCell::new() }
+        Self {
+            client,
+            classes: Classes::new(catalog),
+            booting: Booting::new(),
+            resumed: OnceCell::new(),
+            stockroom: Mutex::default(),
+        }
     }
 
     fn nodes(&self) -> Api<Node> {
@@ -62,6 +72,17 @@ impl Kwok {
         }
         let Some(name) = node::node_name(provider_id) else { return Ok(None) };
         Ok(self.nodes().get_opt(name).await.map_err(classify)?.as_ref().and_then(node::from_node))
+    }
+
+    /// Refuses a machine that its reservation has no room for, as a cloud would.
+    async fn hold_place(&self, machine: &Machine, choice: &Choice) -> Result<Option<MutexGuard<'_, ()>>, CloudError> {
+        let Some((id, stock)) = choice.stock_id().zip(choice.offering().stock) else { return Ok(None) };
+        let turn = self.stockroom.lock().await;
+        let others = self.list().await?.into_iter().filter(|other| other.provider_id != machine.provider_id);
+        if others.filter(|other| StockId::of(&other.labels).as_ref() == Some(&id)).count() < stock as usize {
+            return Ok(Some(turn));
+        }
+        Err(CloudError::SoldOut { offerings: vec![OfferingId::of(choice)], message: format!("{id} is full") })
     }
 
     /// Whether it was this call that created the Node.
@@ -146,6 +167,7 @@ impl Provider for Kwok {
             choices.first().ok_or_else(|| CloudError::Invalid("there is no offering to choose from".into()))?;
         let delay = self.class(&claim.spec.node_class_ref.name).await?.delay();
         let machine = node::bought(claim, choice, Timestamp::now());
+        let _place = self.hold_place(&machine, choice).await?;
         if !delay.is_zero() {
             return Ok(match self.find(claim).await? {
                 Some(earlier) => earlier,

@@ -1,6 +1,8 @@
-//! What the limits of each pool, and those over all pools, still allow.
+//! What the limits of each pool, those over all pools, and the stock of each reservation still allow.
 
-use tenon_model::{Choice, Launch, Limits, Quantity, Resources, Snapshot, Text, Usage};
+use std::collections::BTreeMap;
+
+use tenon_model::{Choice, Launch, Limits, Quantity, Resources, Snapshot, StockId, Text, Usage};
 
 use crate::problem::shelf::Item;
 use crate::problem::template::Template;
@@ -10,6 +12,7 @@ enum Measure {
     Capacity(Text),
     Nodes,
     Cost,
+    Stock(StockId),
 }
 
 /// Prices are counted in millionths of millionths, so that what is charged can be refunded exactly.
@@ -39,13 +42,34 @@ impl Allowance {
             Measure::Capacity(name) => exact(capacity.get(name)),
             Measure::Nodes => 1,
             Measure::Cost => (hourly_cost * COST_UNITS).round() as i128,
+            // A node that is replaced keeps its place until it is gone, and no fallback is a reservation.
+            Measure::Stock(_) => 0,
         }
     }
 
     fn charge(&self, template: &Template, item: Item) -> i128 {
         let shelf = &template.shelf;
-        self.share(Some(template.pool_index), &shelf.instance_type(item).capacity, shelf.offering(item).price)
+        let (instance_type, offering) = (shelf.instance_type(item), shelf.offering(item));
+        match &self.measure {
+            Measure::Stock(id) => (instance_type.stock_id(offering).as_ref() == Some(id)).into(),
+            _ => self.share(Some(template.pool_index), &instance_type.capacity, offering.price),
+        }
     }
+}
+
+/// Classes look a reservation up at different times, so the lowest figure stands.
+fn stock_left(snapshot: &Snapshot) -> impl Iterator<Item = Allowance> {
+    let mut left: BTreeMap<StockId, i128> = BTreeMap::new();
+    for (id, &stock) in snapshot.pools.iter().flat_map(|pool| pool.catalog.stocks()) {
+        let least = left.entry(id.clone()).or_insert(i128::MAX);
+        *least = (*least).min(stock.into());
+    }
+    if !left.is_empty() {
+        for id in snapshot.nodes.iter().flat_map(|node| node.stocks()) {
+            left.entry(id).and_modify(|left| *left -= 1);
+        }
+    }
+    left.into_iter().map(|(id, left)| Allowance { pool: None, measure: Measure::Stock(id), left })
 }
 
 impl Headroom {
@@ -68,6 +92,7 @@ impl Headroom {
                 allow(Measure::Cost, ((limit - used.hourly_cost + Limits::COST_TOLERANCE / 2.0) * COST_UNITS) as i128);
             }
         }
+        allowances.extend(stock_left(snapshot));
         Self(allowances)
     }
 
@@ -77,6 +102,11 @@ impl Headroom {
 
     pub fn allows(&self, template: &Template, item: Item) -> bool {
         self.allows_swap(template, None, item, 1)
+    }
+
+    pub fn is_out_of_stock(&self, template: &Template, item: Item) -> bool {
+        let mut stocks = self.0.iter().filter(|allowance| matches!(allowance.measure, Measure::Stock(_)));
+        stocks.any(|stock| stock.left <= 0 && stock.charge(template, item) > 0)
     }
 
     /// Whether `item` may take the place of `held`, using at most one part in `shares` of what is left.

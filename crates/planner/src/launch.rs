@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use tenon_model::labels::{ALIASES, CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
+use tenon_model::labels::{self, ALIASES, CAPACITY_TYPE, INSTANCE_TYPE, ZONE};
 use tenon_model::{Labels, Launch, MinValuesPolicy, Operator, Requirement, Requirements, Resources, Text};
 
 use crate::fleet::{Fleet, HostId, Purchase};
@@ -147,6 +147,10 @@ impl Menu<'_, '_> {
     fn widest(&self) -> (Breadth, Vec<Purchase>) {
         let problem = self.fleet.problem;
         let own = &problem.lanes[self.own.lane];
+        // If a reservation fails, it is better to plan again than to buy its size at the full price.
+        if own.stocked {
+            return (([own.zone].into(), [own.capacity_type].into()), vec![self.own]);
+        }
         let siblings = || {
             self.siblings(self.own)
                 .flatten()
@@ -234,6 +238,7 @@ impl Menu<'_, '_> {
         let problem = self.fleet.problem;
         let (machine, held) = (problem.offer(other), problem.offer(self.own).item);
         self.lanes.contains(&other.lane)
+            && !problem.lanes[other.lane].stocked
             && machine.price <= self.latitude.ceiling
             && amounts::fits(&self.need, &machine.room)
             && self.fleet.headroom.allows_swap(
@@ -254,6 +259,10 @@ impl Menu<'_, '_> {
         let mut narrowed =
             vec![Requirement::new(INSTANCE_TYPE, Operator::In, types), named(ZONE, zones), named(CAPACITY_TYPE, kinds)];
         narrowed.extend(template.custom.iter().map(|(key, value)| Requirement::equals(key.clone(), value.clone())));
+        if problem.lanes[self.own.lane].stocked {
+            let id = labels::reservation(&template.shelf.offering(problem.offer(self.own).item).labels);
+            narrowed.extend(id.map(|(key, id)| Requirement::equals(key.clone(), id.clone())));
+        }
         let kept = template.pool.requirements.iter().filter(|own| narrowed.iter().all(|narrow| narrow.key != own.key));
         kept.cloned().collect::<Vec<_>>().into_iter().chain(narrowed).collect()
     }

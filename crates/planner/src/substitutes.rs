@@ -56,7 +56,8 @@ impl Problem<'_> {
         let items = || machines.iter().map(|&purchase| self.offer(purchase).item);
         let mut spans =
             template.pool.min_values.iter().map(|wanted| (wanted, offers::span(&template.shelf, wanted, items())));
-        spans.find(|(wanted, found)| *found < wanted.count)
+        // A reserved machine is certain, and needs no substitutes.
+        spans.find(|(wanted, found)| *found < wanted.count).filter(|_| !self.lanes[lane].stocked)
     }
 }
 

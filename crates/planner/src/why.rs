@@ -117,7 +117,10 @@ impl<'f, 'p> Inquiry<'f, 'p> {
             return refused;
         }
         let mut machines = problem.lanes[lane].offers.holding(&class.need).map(|(offer, _)| Purchase { lane, offer });
-        let cheapest = machines.next()?;
+        let in_stock = |&machine: &Purchase| {
+            !self.fleet.headroom.is_out_of_stock(problem.template_of(lane), problem.offer(machine).item)
+        };
+        let cheapest = machines.find(in_stock)?;
         if let Some((wanted, found)) = self.fleet.forbidding_min_values(lane, &[(id, 1)]) {
             return Some(Obstacle::MinValues { key: wanted.key.clone(), wanted: wanted.count, found });
         }

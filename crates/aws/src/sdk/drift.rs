@@ -233,6 +233,7 @@ mod tests {
             let review = review(|case| {
                 case.reserve(true);
                 case.class.reservations.push(Reservation {
+                    ours: 0,
                     id: "cr-1".into(),
                     instance_type: String::new(),
                     zone: String::new(),

@@ -115,6 +115,10 @@ impl Fleet {
         for choice in alike(first, choices) {
             let subnet = addresses.best(&resolved.subnets, &choice.offering().zone);
             let (Some(subnet), Some(variant)) = (subnet, variant(&resolved, claim, choice)) else { continue };
+            // A reply could not tell two reservations of one type and zone apart.
+            if pools.iter().any(|pool: &Pool| pool.is(Some(&*choice.instance_type.name), Some(&*subnet.id), None)) {
+                continue;
+            }
             if (types.len() == MOST_TYPES && !types.contains(&choice.instance_type.name))
                 || (templates.len() == MOST_TEMPLATES && !templates.contains_key(&variant))
             {

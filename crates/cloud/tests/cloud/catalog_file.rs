@@ -50,3 +50,24 @@ fn a_bad_catalog_names_the_type_and_field() {
         assert!(error.starts_with(&format!("catalog.json: {expected}")), "{error}");
     }
 }
+
+#[test]
+fn reservations_of_one_type_and_zone_each_need_a_stock_and_an_id() {
+    let held = |id: &str, stock: Option<u32>| {
+        let labels = json!({"cloud.test/capacity-reservation-id": id});
+        json!({"zone": "a", "capacityType": "reserved", "price": 0, "stock": stock, "labels": labels})
+    };
+    let read = |offerings| {
+        let mut own = entry("x", "s", 1.0);
+        own["offerings"] = offerings;
+        read_catalog(&[own])
+    };
+    let file = read(json!([held("one", Some(1)), held("two", Some(2))])).unwrap();
+    let published: CatalogFile = serde_json::from_str(&serde_json::to_string(&file).unwrap()).unwrap();
+    assert_eq!(published.catalog.stocks().values().collect::<Vec<_>>(), [&1, &2]);
+    for second in [held("one", Some(2)), held("two", None)] {
+        assert!(read(json!([held("one", Some(1)), second])).unwrap_err().contains("offerings[1]: reserved in a"));
+    }
+    let spot = json!([{"zone": "a", "capacityType": "spot", "price": 1, "stock": 1}]);
+    assert!(read(spot).unwrap_err().contains("offerings[0].stock"));
+}

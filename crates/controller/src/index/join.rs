@@ -124,6 +124,7 @@ impl Index {
     fn add_planned(&self, model: &mut Node, claim: &NodeClaim) {
         let choices = self.choices(claim);
         model.usage = Usage { nodes: 1, ..Usage::worst_of(&choices) };
+        model.may_draw_on = choices.iter().filter_map(Choice::stock_id).collect();
         match choices.iter().find(|choice| choice.offering().available).or(choices.first()) {
             Some(choice) => {
                 model.labels.extend(choice.instance_type.labels_with(choice.offering()));

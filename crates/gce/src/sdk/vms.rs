@@ -6,9 +6,11 @@ use google_cloud_gax::paginator::Paginator;
 use tenon_cloud::CloudError;
 
 use super::Shared;
+use super::clients::Clients;
 use super::errors::{classify, found, not_of_the_vm};
 use super::names::{Address, label_value};
 use super::vm::{Vm, label};
+use crate::Settings;
 
 /// A GKE node's metadata runs to hundreds of kilobytes.
 const PAGE: u32 = 100;
@@ -31,11 +33,10 @@ pub(super) async fn at(shared: &Shared, provider_id: &str) -> Result<Option<Vm>,
 
 /// This cluster's VMs that meet `condition`, a term of a filter: all of them, or an error.
 pub(super) async fn list(shared: &Shared, condition: Option<&str>) -> Result<Vec<Vm>, CloudError> {
-    let cluster = format!(r#"labels.{} = "{}""#, label::CLUSTER, label_value(&shared.settings.cluster_name));
-    let filter = condition.map_or_else(|| cluster.clone(), |condition| format!("({cluster}) ({condition})"));
     // An aggregated list may leave out a zone that it cannot reach.
     let zones = zones(shared).await;
-    let lists = try_join_all(zones.iter().map(|zone| list_zone(shared, zone, &filter))).await?;
+    let lists =
+        try_join_all(zones.iter().map(|zone| list_zone(&shared.clients, &shared.settings, zone, condition))).await?;
     Ok(lists.into_iter().flatten().collect())
 }
 
@@ -52,8 +53,15 @@ pub(super) async fn zones(shared: &Shared) -> Vec<String> {
     }
 }
 
-async fn list_zone(shared: &Shared, zone: &str, filter: &str) -> Result<Vec<Vm>, CloudError> {
-    let request = shared.clients.instances.list().set_project(&shared.settings.project).set_zone(zone);
+pub(super) async fn list_zone(
+    clients: &Clients,
+    settings: &Settings,
+    zone: &str,
+    condition: Option<&str>,
+) -> Result<Vec<Vm>, CloudError> {
+    let cluster = format!(r#"labels.{} = "{}""#, label::CLUSTER, label_value(&settings.cluster_name));
+    let filter = condition.map_or_else(|| cluster.clone(), |condition| format!("({cluster}) ({condition})"));
+    let request = clients.instances.list().set_project(&settings.project).set_zone(zone);
     let mut pages = request.set_filter(filter).set_max_results(PAGE).by_page();
     let mut vms = Vec::new();
     while let Some(page) = pages.next().await {
@@ -62,7 +70,7 @@ async fn list_zone(shared: &Shared, zone: &str, filter: &str) -> Result<Vec<Vm>,
             let message = warning.message.unwrap_or_default();
             return Err(CloudError::Transient(format!("the list of VMs in {zone} may be partial: {message}")));
         }
-        vms.extend(page.items.iter().map(|instance| Vm::read(instance, zone, &shared.settings)).filter(|vm| vm.ours));
+        vms.extend(page.items.iter().map(|instance| Vm::read(instance, zone, settings)).filter(|vm| vm.ours));
     }
     Ok(vms)
 }

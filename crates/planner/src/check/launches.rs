@@ -126,6 +126,10 @@ fn machines_will_do(snapshot: &Snapshot, pool: &Pool, launch: &Launch, pods: &[&
 }
 
 fn spans_min_values(pool: &Pool, launch: &Launch) -> Result<(), String> {
+    // A reserved machine is certain, and needs no substitutes.
+    if launch.choice.offering().stock.is_some() {
+        return Ok(());
+    }
     for wanted in &pool.min_values {
         let types = launch.machines().map(|machine| &machine.instance_type);
         let values =

@@ -7,6 +7,7 @@ mod launches;
 mod moves;
 mod neighbours;
 mod stage;
+mod stock;
 mod tally;
 
 use std::fmt;
@@ -17,6 +18,7 @@ use tenon_model::{NodeState, Plan, Pod, PodId, Snapshot, Target};
 pub use hops::check_hops;
 pub use moves::check_moves;
 use stage::Stage;
+use stock::Stockroom;
 use tally::Tally;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,10 +57,11 @@ pub fn check(snapshot: &Snapshot, plan: &Plan) -> Vec<Violation> {
     }
 
     let tenants = launches::tenants(plan.launches.len(), placed.iter().copied());
-    let (mut new_nodes, mut tally) = (Vec::new(), Tally::new(snapshot));
+    let (mut new_nodes, mut tally, mut stockroom) = (Vec::new(), Tally::new(snapshot), Stockroom::new(snapshot));
     for (index, (launch, pods)) in plan.launches.iter().zip(tenants).enumerate() {
         let mut report = |problem| report(Some(Target::Launch(index)), problem);
         new_nodes.push(launches::check(snapshot, launch, &pods, &mut report));
+        stockroom.draw(launch).unwrap_or_else(&mut report);
         let draws = tally.draws(std::slice::from_ref(launch), &[]);
         match tally.excess(&draws) {
             Some(excess) => report(format!("{} could pass the limit of {excess}", launch.name)),

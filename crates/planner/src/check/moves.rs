@@ -6,6 +6,7 @@ use tenon_model::labels::{CAPACITY_TYPE, SPOT};
 use tenon_model::{Launch, Node, Pod, Snapshot, Target};
 
 use super::stage::Stage;
+use super::stock::Stockroom;
 use super::tally::Tally;
 use super::{Violation, hops, launches};
 
@@ -100,6 +101,7 @@ struct Books<'a> {
     gross: Tally<'a>,
     /// The same, with each rotation's launches in its sources' share.
     net: Tally<'a>,
+    stockroom: Stockroom<'a>,
 }
 
 impl<'a> Books<'a> {
@@ -113,6 +115,7 @@ impl<'a> Books<'a> {
             disrupted: FxHashMap::default(),
             gross: Tally::new(snapshot),
             net: Tally::new(snapshot),
+            stockroom: Stockroom::new(snapshot),
         }
     }
 
@@ -173,6 +176,7 @@ impl<'a> Books<'a> {
         let excess = if rotates { self.net.excess(&net) } else { self.gross.excess(&gross) };
         self.gross.add(&gross);
         self.net.add(&net);
+        each.launches.iter().try_for_each(|launch| self.stockroom.draw(launch))?;
         excess.map_or(Ok(()), |excess| Err(format!("the move could pass the limit of {excess}")))
     }
 }

@@ -1,6 +1,7 @@
 //! What a move must save to be worth its evictions.
 
 use rustc_hash::FxHashMap;
+use tenon_model::StockId;
 use tenon_model::disruption::{Stay, Survey, Terms};
 
 use super::board::Resident;
@@ -80,6 +81,9 @@ impl<'p> Tariff<'p> {
         let price = self.price(sources);
         if terms.busy {
             toll * TOLL_SHARE_WHILE_BUSY + price * OVERLAP
+        } else if sources.iter().all(|&host| StockId::of(&self.lifted.snapshot.nodes[host].labels).is_some()) {
+            // The whole of a token price is still no gain.
+            toll * TOLL_SHARE + price * OVERLAP
         } else {
             (toll * TOLL_SHARE + price * OVERLAP).min(price * PLAIN_GAIN)
         }

@@ -152,7 +152,7 @@ impl Board<'_> {
         let (cursor, mut rest) = (self.cursor, movers.to_vec());
         let absorbed = self.sweep_loosely(&mut rest);
         // No machines can cost less than their pods are worth, which settles most trials before any is chosen.
-        let berths = match judge(tariff.worth(&rest)) {
+        let berths = match judge(tariff.worth(self.beyond_reservations(&rest))) {
             Ok(()) => {
                 self.work += if rest.is_empty() { 0 } else { PACKING_WORK };
                 self.buy_for(&rest)
@@ -187,6 +187,18 @@ impl Board<'_> {
                 Err(stay)
             }
         }
+    }
+
+    /// The pods that no reservation with stock left could take.
+    fn beyond_reservations<'r>(&self, movers: &'r [Resident]) -> impl Iterator<Item = &'r Resident> {
+        let problem = self.fleet.problem;
+        let stocked: Vec<_> = (0..problem.lanes.len()).filter(|&lane| problem.lanes[lane].stocked).collect();
+        movers.iter().filter(move |mover| {
+            !stocked.iter().any(|&lane| {
+                problem.admits(problem.lanes[lane].site, mover.class)
+                    && self.fleet.affordable_for(lane, &problem.classes[mover.class].need).next().is_some()
+            })
+        })
     }
 
     fn spending(&self) -> f64 {

@@ -187,7 +187,7 @@ impl Round<'_> {
 
 impl Fleet<'_> {
     /// The lane's frontier machines that hold `need` and keep the limits.
-    pub(super) fn affordable_for(&self, lane: LaneId, need: &[i64]) -> impl Iterator<Item = Purchase> {
+    pub fn affordable_for(&self, lane: LaneId, need: &[i64]) -> impl Iterator<Item = Purchase> {
         let holding = self.problem.lanes[lane].offers.frontier().filter(|(_, offer)| amounts::fits(need, &offer.room));
         holding.map(move |(offer, _)| Purchase { lane, offer }).filter(|&purchase| self.affords(purchase))
     }

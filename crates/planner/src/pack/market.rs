@@ -41,6 +41,15 @@ pub struct Home {
 
 type Members = Vec<(Home, Vec<ClassId>)>;
 
+/// Reservations are paid for, so they are filled before anything else is priced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Supply {
+    /// Those that have stock left.
+    Reservations,
+    AllReservations,
+    OpenMarket,
+}
+
 pub struct Market {
     pub lanes: Vec<LaneId>,
     pub homes: Vec<Home>,
@@ -53,12 +62,26 @@ pub struct Market {
 
 impl Market {
     /// Divides the waiting classes that pools of this weight can serve into markets that share no lane.
-    pub fn divide(fleet: &Fleet, classes: &[ClassId], weight: u32) -> Vec<Self> {
+    pub fn divide(fleet: &Fleet, classes: &[ClassId], weight: u32, supply: Supply) -> Vec<Self> {
         let problem = fleet.problem;
-        let tier: Vec<LaneId> = (0..problem.lanes.len()).filter(|&lane| problem.lanes[lane].weight == weight).collect();
+        let of_weight = (0..problem.lanes.len()).filter(|&lane| problem.lanes[lane].weight == weight);
+        let (mut stocked, open): (Vec<LaneId>, Vec<LaneId>) = of_weight.partition(|&lane| problem.lanes[lane].stocked);
+        if supply == Supply::Reservations {
+            stocked.retain(|&lane| fleet.affordable_for(lane, &problem.dimensions.zero()).next().is_some());
+        }
+        let tier = if supply == Supply::OpenMarket { &open } else { &stocked };
+        if tier.is_empty() {
+            return Vec::new();
+        }
         let mut by_home: IndexMap<_, Vec<ClassId>, FxBuildHasher> = IndexMap::default();
         for &class in classes.iter().filter(|&&class| fleet.waiting[class] > 0) {
-            if let Some(home) = home(problem, class, &tier) {
+            // Reserved accelerators are kept for the pods that need them.
+            let squanders = |own: &Home| {
+                supply == Supply::Reservations
+                    && own.specialty == Specialty::Accelerated
+                    && home(problem, class, &open).is_some_and(|other| other.specialty < own.specialty)
+            };
+            if let Some(home) = home(problem, class, tier).filter(|home| !squanders(home)) {
                 by_home.entry((home, problem.classes[class].rules.filter)).or_default().push(class);
             }
         }

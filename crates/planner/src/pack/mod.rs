@@ -21,7 +21,7 @@ use crate::fleet::{Fleet, HostId};
 use crate::problem::amounts::PODS;
 use crate::problem::classes::ClassId;
 use choose::Round;
-use market::{Buyer, Market};
+use market::{Buyer, Market, Supply};
 use prices::Prices;
 use style::Style;
 
@@ -46,24 +46,35 @@ fn effort(pods: usize) -> usize {
 
 /// Buys nodes from pools of this weight for the waiting pods of `classes`.
 pub fn pack(fleet: &mut Fleet, classes: &[ClassId], weight: u32) {
-    let markets = Market::divide(fleet, classes, weight);
+    // A reservation that is used up may have stood before one of a more special type.
+    while pack_from(fleet, classes, weight, Supply::Reservations) {}
+    pack_from(fleet, classes, weight, Supply::OpenMarket);
+}
+
+/// Returns whether it bought anything.
+fn pack_from(fleet: &mut Fleet, classes: &[ClassId], weight: u32, supply: Supply) -> bool {
+    let (markets, mut bought) = (Market::divide(fleet, classes, weight, supply), false);
     let pods = |market: &Market| market.buyers.iter().map(|buyer| fleet.waiting[buyer.class] as usize).sum::<usize>();
     let sizes: Vec<usize> = markets.iter().map(pods).collect();
     let all: usize = sizes.iter().sum();
     for (market, size) in markets.iter().zip(sizes) {
         let mut packer = Packer { market, rng: Rng::with_seed(0), work: 0 };
         let hosts = packer.buy_for(fleet, market.buyers.iter().collect(), Style::USUAL, None);
+        bought |= !hosts.is_empty();
         packer.improve(fleet, hosts, ((effort(all) / all * size) as f64 * fleet.effort) as usize);
     }
+    bought
 }
 
 /// By class, what one waiting pod would cost on well-filled nodes of the heaviest pools that can hold it.
+/// Reservations count only for a pod that can run nowhere else.
 pub fn worths(fleet: &Fleet) -> Vec<f64> {
     let problem = fleet.problem;
     let mut worths = vec![0.0; problem.classes.len()];
     let classes: Vec<ClassId> = (0..worths.len()).collect();
-    for weight in problem.lanes.iter().map(|lane| lane.weight).collect::<BTreeSet<_>>() {
-        for market in Market::divide(fleet, &classes, weight) {
+    let weights: BTreeSet<_> = problem.lanes.iter().map(|lane| lane.weight).collect();
+    for supply in [Supply::AllReservations, Supply::OpenMarket] {
+        for market in weights.iter().flat_map(|&weight| Market::divide(fleet, &classes, weight, supply)) {
             for &Buyer { class, .. } in &market.buyers {
                 worths[class] = market.prices.of(&problem.classes[class].need);
             }

@@ -24,6 +24,8 @@ pub struct Lane {
     pub zone: u32,
     pub capacity_type: u32,
     pub specialty: Specialty,
+    /// It is one reservation, alone so that it hides no dearer machine once it is used up.
+    pub stocked: bool,
     /// The DaemonSets that run here.
     pub daemons: Vec<usize>,
     pub overhead: Amounts,
@@ -69,6 +71,9 @@ impl<'a> Problem<'a> {
             let items: Vec<_> = shelf.by_price.iter().copied().filter(|&item| allowed.contains(item)).collect();
             let mut partition = Partition { set_of: vec![0; items.len()], items };
             partition.split(|item| shelf.instance_type(item).specialty as u32);
+            if !shelf.catalog.stocks().is_empty() {
+                partition.split(|item| shelf.offering(item).stock.map_or(0, |_| item as u32 + 1));
+            }
             let keys = self.groups.keys.iter().map(|key| labels::canonical(key)).chain([ZONE, CAPACITY_TYPE]);
             for key in keys.filter(|key| template.machine_decides(key)).collect::<IndexSet<_>>() {
                 let column = shelf.column(key);
@@ -109,7 +114,9 @@ impl<'a> Problem<'a> {
         let mut overhead = self.dimensions.zero();
         daemons.iter().for_each(|&daemon| amounts::add(&mut overhead, &self.daemons[daemon].need, 1));
 
-        let strict = self.snapshot.policy.min_values == MinValuesPolicy::Strict && !pool.min_values.is_empty();
+        let stocked = shelf.offering(sample).stock.is_some();
+        let strict =
+            self.snapshot.policy.min_values == MinValuesPolicy::Strict && !pool.min_values.is_empty() && !stocked;
         let min_values = if strict { &pool.min_values[..] } else { &[] };
         let offers = shared
             .entry((Rc::as_ptr(shelf).addr(), items.to_vec(), overhead.clone(), strict.then_some(template.pool_index)))
@@ -121,6 +128,7 @@ impl<'a> Problem<'a> {
             zone: self.intern_value(&shelf.offering(sample).zone),
             capacity_type: self.intern_value(&shelf.offering(sample).capacity_type),
             specialty: shelf.instance_type(sample).specialty,
+            stocked,
             daemons,
             overhead,
             offers: offers.clone(),

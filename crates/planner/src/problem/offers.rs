@@ -18,7 +18,7 @@ const BELOW_ON_DEMAND: f64 = 0.95;
 pub struct Offer {
     pub item: Item,
     pub price: f64,
-    /// What the packer counts it at. Above `price` for a spot outlier.
+    /// What the packer counts it at. Above `price` for a spot outlier, and for a reservation.
     pub packing_price: f64,
     /// After DaemonSets.
     pub room: Amounts,
@@ -39,7 +39,8 @@ impl Offers {
             let (instance_type, offering) = (shelf.type_of(item), shelf.offering(item));
             let (price, allocatable) = (offering.price, &shelf.allocatable[instance_type]);
             let room = amounts::left(allocatable, overhead);
-            let offer = Offer { item, price, packing_price: price, room, available: offering.available };
+            let packing_price = if offering.stock.is_some() { unreserved_price(shelf, item) } else { price };
+            let offer = Offer { item, price, packing_price, room, available: offering.available };
             amounts::fits(&overhead[..BASIC], allocatable).then_some(offer)
         };
         let mut offers = Self { all: items.iter().filter_map(offer).collect(), frontier: Vec::new() };
@@ -90,6 +91,11 @@ impl Offers {
             self.all[index].packing_price = met.min(most).max(own.price);
         }
     }
+}
+
+/// What the type costs without a reservation, whose token price would make every pod look worthless.
+fn unreserved_price(shelf: &Shelf, item: Item) -> f64 {
+    shelf.instance_type(item).offerings.iter().map(|offering| offering.price).fold(0.0, f64::max)
 }
 
 /// How many values of the key the items' types have between them, counted no further than is wanted.

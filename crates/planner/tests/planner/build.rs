@@ -77,6 +77,31 @@ pub fn pool(name: &str) -> Pool {
     }
 }
 
+pub const RESERVATION_ID: &str = "cloud.test/capacity-reservation-id";
+
+/// Adds a reservation of the type to the pool's catalog, at a token price.
+pub fn reserve(pool: &mut Pool, id: &str, name: &str, zone: &str, stock: u32) {
+    let mut types = pool.catalog.types().to_vec();
+    for own in types.iter_mut().filter(|own| *own.name == *name).map(Arc::make_mut) {
+        own.offerings.push(Offering {
+            zone: zone.into(),
+            capacity_type: labels::RESERVED.into(),
+            price: own.offerings[0].price * 1e-7,
+            available: true,
+            labels: labelled(&format!("{RESERVATION_ID}={id}")),
+            stock: Some(stock),
+        });
+    }
+    pool.catalog = Arc::new(pool.catalog.with_types(types));
+}
+
+pub fn allow_reserved(pool: &mut Pool) {
+    for own in pool.requirements.0.iter_mut().filter(|own| *own.key == *labels::CAPACITY_TYPE) {
+        let kinds = [ON_DEMAND, SPOT].into_iter().filter(|kind| own.admits(Some(kind))).chain([labels::RESERVED]);
+        *own = one_of(labels::CAPACITY_TYPE, &kinds.collect::<Vec<_>>());
+    }
+}
+
 pub fn spec(requests: &str) -> PodSpec {
     PodSpec { requests: resources(&format!("{requests},pods=1")), ..PodSpec::default() }
 }

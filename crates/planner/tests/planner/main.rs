@@ -15,3 +15,4 @@ mod reasons;
 mod rules;
 mod running;
 mod simulation;
+mod stock;

@@ -70,7 +70,24 @@ impl Dice {
 
     /// Its pods came in several batches, and some have gone since. A few may still be pending.
     pub fn wasteful_cluster(&mut self) -> Snapshot {
+        let snapshot = self.cluster();
+        self.grown(snapshot)
+    }
+
+    /// A cluster whose pools share a few reservations.
+    pub fn reserving_cluster(&mut self) -> Snapshot {
         let mut snapshot = self.cluster();
+        for id in &["r1", "r2", "r3", "r4"][..self.0.usize(1..=4)] {
+            let types = snapshot.pools[0].catalog.types();
+            let name = types[self.0.usize(..types.len().min(6))].name.clone();
+            let (zone, stock) = (self.pick(&ZONES), self.0.u32(..4));
+            snapshot.pools.iter_mut().for_each(|pool| reserve(pool, id, &name, zone, stock));
+        }
+        snapshot.pools.iter_mut().filter(|_| self.chance(80)).for_each(allow_reserved);
+        snapshot
+    }
+
+    pub fn grown(&mut self, mut snapshot: Snapshot) -> Snapshot {
         let mut queue = std::mem::take(&mut snapshot.pending);
         // Pods that any node suits compete for the same room, which is what makes a wave risky.
         for app in &["gnu", "hen", "ibis", "jay"][..self.pick(&[0, 0, 4])] {

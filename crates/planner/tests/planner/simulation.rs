@@ -53,7 +53,11 @@ const MOVED: char = '+';
 impl Simulation {
     pub fn new(seed: u64) -> Self {
         let mut dice = Dice::seeded(seed);
-        let mut snapshot = dice.wasteful_cluster();
+        let snapshot = dice.wasteful_cluster();
+        Self::of(dice, snapshot)
+    }
+
+    pub fn of(mut dice: Dice, mut snapshot: Snapshot) -> Self {
         snapshot.pending.clear();
         let rules = dice.survey(&snapshot);
         let (begun, booting, in_flight, shunned, settles_at, fleets, tick, totals) = Default::default();

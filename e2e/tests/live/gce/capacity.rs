@@ -46,6 +46,10 @@ async fn a_shortage_falls_to_the_next_zone_or_capacity_type_and_a_reservation_co
     assert_eq!(bought, [("on-demand", false, false), ("reserved", false, true), ("spot", true, false)]);
     assert!(gce.project().failures().contains(&"QUOTA_EXCEEDED"));
     assert_eq!(gce.project().vms.len(), 4);
+    // Only one claim asked for the one reserved VM, and the others were sized for their own pods.
+    let failures = gce.project().failures();
+    assert_eq!(failures.iter().filter(|code| **code == "ZONE_RESOURCE_POOL_EXHAUSTED").count(), 1);
+    assert_eq!(gce.project().vms.iter().filter(|vm| vm.machine_type == "n2-standard-4").count(), 1);
     finish(cluster, gce, daemon)
 }
 

@@ -72,9 +72,10 @@ impl Reach<'_> {
             offerings.extend(described.on_demand.then(|| offering(ON_DEMAND, quote.on_demand)));
             offerings.extend(described.spot.then(|| offering(SPOT, quote.spot)));
             let here = self.reservations.iter().filter(|own| own.instance_type == shape.name && *own.zone == **zone);
-            if let Some(reservation) = here.min_by_key(|own| !own.has_room()) {
+            for reservation in here {
                 let mut reserved = offering(RESERVED, Some(quote.reserved()));
                 reserved.available = reservation.has_room();
+                reserved.stock = Some(u32::try_from(reservation.available + reservation.ours).unwrap_or(0));
                 reserved.labels.extend(reservation.labels());
                 offerings.push(reserved);
             }
@@ -141,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn the_roomiest_usable_reservation_is_offered_nearly_free() {
+    fn each_reservation_is_offered_nearly_free_with_its_room_and_our_instances_as_stock() {
         let reservations =
             [("ending", 9, true), ("roomy", 5, false), ("small", 1, false)].map(|(id, available, expiring)| {
                 Reservation {
@@ -153,14 +154,16 @@ mod tests {
                     capacity_block: expiring,
                     interruptible: false,
                     available,
+                    ours: 2,
                     end: None,
                     expiring,
                 }
             });
         let reserved = |all: &[Reservation]| catalog(all).types()[0].offering("a", RESERVED).cloned().unwrap();
-        let offering = reserved(&reservations);
+        let offering = reserved(&reservations[1..]);
         assert!(offering.available && offering.price < 1e-6);
         assert_eq!(&*offering.labels[RESERVATION_ID], "roomy");
         assert!(!reserved(&reservations[..1]).available);
+        assert_eq!(Vec::from_iter(catalog(&reservations).stocks().values()), [&11, &7, &3]);
     }
 }

@@ -86,6 +86,8 @@ pub(crate) struct Reservation {
     pub interruptible: bool,
     /// How many more instances it has room for.
     pub available: i64,
+    /// How many of the instances that were in it at the time are this cluster's.
+    pub ours: i64,
     pub end: Option<Timestamp>,
     /// A block that EC2 is about to empty. Nothing launches into it, and its claims should go.
     pub expiring: bool,

@@ -1,7 +1,7 @@
 //! Capacity reservations and capacity blocks.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types::{CapacityReservation, CapacityReservationState, CapacityReservationType};
 use jiff::{SignedDuration, Timestamp};
@@ -10,6 +10,8 @@ use super::filters::of_fields;
 use super::{Account, Found, Reservation, failed};
 use crate::class::{Ec2NodeClassSpec, Family, MatchCriteria};
 use crate::sdk::errors::code;
+use crate::sdk::instance::Instance;
+use crate::sdk::tags;
 
 /// EC2 starts to empty a block half an hour before its end, and a drain needs some time before that.
 const EXPIRING: SignedDuration = SignedDuration::from_mins(40);
@@ -17,7 +19,7 @@ const EXPIRING: SignedDuration = SignedDuration::from_mins(40);
 impl Account {
     /// Finding none is no failure: reservations end, and their class goes on with other capacity.
     pub async fn reservations(&self, spec: &Ec2NodeClassSpec) -> Found<Vec<Reservation>> {
-        let mut by_id = BTreeMap::new();
+        let (mut by_id, asked) = (BTreeMap::new(), Timestamp::now());
         for term in &spec.capacity_reservation_selector_terms {
             let criteria = term.instance_match_criteria.map(MatchCriteria::as_str);
             let fields = [
@@ -38,9 +40,32 @@ impl Account {
             let usable = found.into_iter().filter_map(|found| read(found, spec.family(), Timestamp::now()));
             by_id.extend(usable.map(|reservation| (reservation.id.clone(), reservation)));
         }
+        self.count_ours(&mut by_id, asked).await?;
         let mut reservations: Vec<_> = by_id.into_values().collect();
         reservations.sort_by_key(|reservation| Reverse(reservation.available));
         Ok(reservations)
+    }
+
+    /// An instance that was launched after EC2 was `asked` for its figures is not in them.
+    async fn count_ours(&self, by_id: &mut BTreeMap<String, Reservation>, asked: Timestamp) -> Found<()> {
+        if by_id.is_empty() {
+            return Ok(());
+        }
+        let cluster = &self.settings.cluster_name;
+        let mut filters = tags::our_filters(cluster);
+        filters.push(tags::filter("instance-state-name", ["pending", "running"]));
+        filters.push(tags::filter("instance-type", BTreeSet::from_iter(by_id.values().map(|own| &own.instance_type))));
+        let search = self.ec2.describe_instances().set_filters(Some(filters)).max_results(1000);
+        let found =
+            search.into_paginator().items().send().try_collect().await.map_err(failed("ec2:DescribeInstances"))?;
+        let instances = found.iter().flat_map(|group| group.instances());
+        for instance in instances.filter_map(|instance| Instance::described(instance, cluster)) {
+            let reservation = instance.reservation_id.as_ref().and_then(|id| by_id.get_mut(id));
+            if let Some(reservation) = reservation.filter(|_| instance.ours && instance.launched <= asked) {
+                reservation.ours += 1;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -63,6 +88,7 @@ fn read(found: CapacityReservation, family: Family, now: Timestamp) -> Option<Re
         capacity_block,
         interruptible: found.interruptible.unwrap_or_default(),
         available: found.available_instance_count.unwrap_or_default().into(),
+        ours: 0,
         end,
         expiring: capacity_block && end.is_some_and(|end| end.duration_since(now) <= EXPIRING),
     })

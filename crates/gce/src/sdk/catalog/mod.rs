@@ -52,10 +52,11 @@ impl Reach<'_> {
                 ..labels::offering(zone, capacity_type, price.unwrap_or(quote.usual), joining)
             };
             offerings.extend([offering(ON_DEMAND, quote.on_demand), offering(SPOT, quote.spot)]);
-            let here = self.reservations.iter().find(|own| own.machine_type == shape.name && own.zone == *zone);
-            if let Some(reservation) = here {
+            let here = self.reservations.iter().filter(|own| own.machine_type == shape.name && own.zone == *zone);
+            for reservation in here {
                 let mut reserved = offering(RESERVED, Some(quote.reserved()));
                 reserved.available = reservation.available > 0;
+                reserved.stock = Some(u32::try_from(reservation.available + reservation.ours).unwrap_or(0));
                 reserved.labels.insert(RESERVATION_ID.into(), reservation.name.as_str().into());
                 offerings.push(reserved);
             }
@@ -120,18 +121,20 @@ mod tests {
     }
 
     #[test]
-    fn the_roomiest_reservation_is_offered_nearly_free() {
+    fn each_reservation_is_offered_nearly_free_with_its_room_and_our_vms_as_stock() {
         let reservations = [("roomy", 5), ("full", 0)].map(|(name, available)| Reservation {
             name: name.into(),
             zone: "r-1-a".into(),
             machine_type: "n2-standard-4".into(),
             specific: true,
             available,
+            ours: 2,
         });
         let reserved = |all| catalog(&prices(), all, None).types()[0].offering("r-1-a", RESERVED).cloned().unwrap();
         let offering = reserved(&reservations[..]);
         assert!(offering.available && offering.price < 1e-6);
         assert_eq!(&*offering.labels[RESERVATION_ID], "roomy");
         assert!(!reserved(&reservations[1..]).available);
+        assert_eq!(Vec::from_iter(catalog(&prices(), &reservations, None).stocks().values()), [&2, &7]);
     }
 }

@@ -27,6 +27,7 @@ pub(in crate::sdk) fn class(spec: Value) -> Resolved {
         catalog: Arc::default(),
         images: vec![Image { source: IMAGE.into(), arm: false, gpu: None }],
         reservations: vec![Reservation {
+            ours: 0,
             name: "held".into(),
             zone: "r-1-a".into(),
             machine_type: "n2-standard-4".into(),

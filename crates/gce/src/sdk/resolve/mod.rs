@@ -94,6 +94,8 @@ pub(crate) struct Reservation {
     pub specific: bool,
     /// How many more VMs it has room for.
     pub available: i64,
+    /// How many of the VMs that were in it at the time are this cluster's.
+    pub ours: i64,
 }
 
 impl Project {

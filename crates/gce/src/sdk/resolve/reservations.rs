@@ -6,10 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::try_join_all;
 use google_cloud_compute_v1::model;
 use google_cloud_compute_v1::model::reservation::Status;
+use jiff::Timestamp;
 use tenon_cloud::{Failure, Found};
 
 use super::{Lookup, Reservation, last_part, pages};
 use crate::Shape;
+use crate::labels::RESERVATION_ID;
+use crate::sdk::vm::Vm;
+use crate::sdk::vms;
 
 /// The annotation on a class that lists them, with commas between.
 pub(crate) const RESERVATIONS: &str = "tenon.sh/reservations";
@@ -23,11 +27,19 @@ impl Lookup {
         shapes: &BTreeMap<String, Shape>,
     ) -> Found<(Vec<Reservation>, Vec<String>)> {
         let names: BTreeSet<_> = names.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
-        let mut reservations = Vec::new();
+        let (mut reservations, asked) = (Vec::new(), Timestamp::now());
         let zones = if names.is_empty() { &[] } else { zones };
         for (zone, listed) in zones.iter().zip(try_join_all(zones.iter().map(|zone| self.reserved_in(zone))).await?) {
-            for found in listed.iter().filter(|found| found.name.as_deref().is_some_and(|name| names.contains(name))) {
-                reservations.push(read(found, zone, shapes)?);
+            let named = || listed.iter().filter(|found| found.name.as_deref().is_some_and(|name| names.contains(name)));
+            let vms = if named().any(|found| in_use(found) > 0) { self.vms_in(zone).await? } else { Vec::new() };
+            for found in named() {
+                // A VM that is younger than the figure is not in it.
+                let inside = vms.iter().filter(|vm| {
+                    vm.machine.created <= asked
+                        && vm.machine.labels.get(RESERVATION_ID).map(|id| &**id) == found.name.as_deref()
+                });
+                let ours = in_use(found).min(inside.count() as i64);
+                reservations.push(Reservation { ours, ..read(found, zone, shapes)? });
             }
         }
         reservations.sort_by_key(|reservation| (Reverse(reservation.available), reservation.name.clone()));
@@ -43,6 +55,16 @@ impl Lookup {
         };
         pages("compute.reservations.list", list, |page| (page.items, page.next_page_token)).await
     }
+
+    /// This cluster's.
+    async fn vms_in(&self, zone: &str) -> Found<Vec<Vm>> {
+        let listed = vms::list_zone(&self.clients, &self.settings, zone, None).await;
+        listed.map_err(|error| Failure::of_call("compute.instances.list", &error))
+    }
+}
+
+fn in_use(found: &model::Reservation) -> i64 {
+    found.specific_reservation.as_ref().and_then(|reserved| reserved.in_use_count).unwrap_or_default().max(0)
 }
 
 /// One that no VM of Tenon's could match is an error: it would look free, and fail every launch.
@@ -62,13 +84,14 @@ fn read(found: &model::Reservation, zone: &str, shapes: &BTreeMap<String, Shape>
         );
         return Err(Failure::lasting("ReservationNotSupported", why));
     }
-    let room = reserved.count.unwrap_or_default().saturating_sub(reserved.in_use_count.unwrap_or_default());
+    let room = reserved.count.unwrap_or_default().saturating_sub(in_use(found));
     Ok(Reservation {
         name,
         zone: zone.into(),
         machine_type: machine_type.into(),
         specific: found.specific_reservation_required == Some(true),
         available: if matches!(found.status, Some(Status::Ready | Status::Updating)) { room.max(0) } else { 0 },
+        ours: 0,
     })
 }
 
