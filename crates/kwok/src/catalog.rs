@@ -113,3 +113,21 @@ fn offering(entry: &OfferingEntry) -> Result<Offering, InputError> {
     let stock = entry.reservation_capacity.filter(|&count| count > 0 || *capacity_type == *RESERVED);
     Ok(Offering { zone, capacity_type, price: entry.price, available: true, labels, stock })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn reservation_capacity_is_the_stock_of_a_reserved_offering() {
+        let stock = |capacity_type: &str, count: u32| {
+            let requirements = [(ZONE, "a"), (CAPACITY_TYPE, capacity_type)]
+                .map(|(key, value)| json!({"key": key, "operator": "In", "values": [value]}));
+            let entry = json!({"Price": 0, "ReservationCapacity": count, "Requirements": requirements});
+            offering(&OfferingEntry::deserialize(lowercase_fields(entry)).unwrap()).unwrap().stock
+        };
+        assert_eq!([stock(RESERVED, 2), stock(RESERVED, 0), stock("spot", 0)], [Some(2), Some(0), None]);
+    }
+}

@@ -47,6 +47,9 @@ impl Index {
 
     /// The next snapshot obeys them.
     pub fn set_gates(&mut self, gates: Gates) {
-        self.settings.gates = gates;
+        let before = std::mem::replace(&mut self.settings.gates, gates);
+        if before.reserved_capacity != gates.reserved_capacity {
+            self.rebuild_pools();
+        }
     }
 }

@@ -200,7 +200,12 @@ impl Index {
             let name = class.name.clone();
             let class = self.node_class(class)?;
             let object_labels = class.labels.clone().into_iter().chain(own_labels).collect();
-            Some((Scope { pool, node_labels, object_labels, raw: class.catalog.clone() }, name))
+            let raw = if self.gates().reserved_capacity {
+                class.catalog.clone()
+            } else {
+                class.catalog.without_reservations()
+            };
+            Some((Scope { pool, node_labels, object_labels, raw }, name))
         };
         let pools = self.pools.objects.iter().filter_map(|(name, pool)| {
             scope(name.clone(), class_of(pool), self.node_labels(name, pool), model_labels(&pool.metadata.labels))
