@@ -87,6 +87,7 @@ impl Controller {
         controller.watch::<slim::StorageClass>("StorageClass");
         controller.watch::<slim::CsiNode>("CSINode");
         controller.watch::<slim::RuntimeClass>("RuntimeClass");
+        controller.watch::<slim::Reservation>("Reservation");
         controller.watch::<slim::VolumeAttachment>("VolumeAttachment");
         controller.watch::<PodDisruptionBudget>("PodDisruptionBudget");
         controller.watch::<Deployment>("Deployment");

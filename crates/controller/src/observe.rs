@@ -234,6 +234,14 @@ fn note_promise(state: &mut State, uid: &str, promises: bool) {
     }
 }
 
+impl Watched for slim::Reservation {
+    const OPTIONAL: bool = true;
+
+    fn fold(state: &mut State, update: Update<Self>) {
+        index(state, update).iter().for_each(|change| input_changed(state, change));
+    }
+}
+
 impl Watched for ReplicaSet {
     fn fold(state: &mut State, update: Update<Self>) {
         let (meta, promises) = match &update {

@@ -90,6 +90,11 @@ impl Offline {
         offline.add(manifests.claims);
         offline.add(manifests.nodes);
         offline.add(manifests.pods);
+        for Found { object, origin } in manifests.reservations {
+            let fault = object.validate().err().map(|faults| origin.blame(origin.tree.error_of(&faults)));
+            offline.notes.extend(fault.map(|fault| format!("Nothing is bought for a malformed Reservation: {fault}")));
+            offline.index.apply(object);
+        }
         for workload in manifests.workloads {
             offline.index.add_replicas(&workload.pod, workload.names());
         }

@@ -24,7 +24,7 @@ use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodeP
 const BUDGET: &str = "PodDisruptionBudget";
 
 /// The kinds that are read, node classes aside: name, API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 25] = [
+const KINDS: [(&str, &str, bool); 26] = [
     ("NodePool", "karpenter.sh/v1", false),
     ("NodeClaim", "karpenter.sh/v1", false),
     ("NodeOverlay", "karpenter.sh/v1alpha1", false),
@@ -45,6 +45,7 @@ const KINDS: [(&str, &str, bool); 25] = [
     ("RuntimeClass", "node.k8s.io/v1", false),
     ("PriorityClass", "scheduling.k8s.io/v1", false),
     ("LimitRange", "v1", true),
+    ("Reservation", "scheduling.koordinator.sh/v1alpha1", false),
     (BUDGET, "policy/v1", true),
     ("HorizontalPodAutoscaler", "autoscaling/v2", true),
     ("HorizontalPodAutoscaler", "autoscaling/v1", true),
@@ -71,6 +72,7 @@ pub struct Manifests<'a> {
     pub storage_classes: Vec<slim::StorageClass>,
     pub csi_nodes: Vec<slim::CsiNode>,
     pub runtime_classes: Vec<slim::RuntimeClass>,
+    pub reservations: Vec<Found<'a, slim::Reservation>>,
     /// Each has a status. There are none unless there are Nodes.
     pub budgets: Vec<PodDisruptionBudget>,
     /// What was left out or assumed, as sentences.
@@ -309,6 +311,9 @@ impl<'a> Reader<'a> {
             "StorageClass" => seen.read(&origin, &mut all.storage_classes),
             "CSINode" => seen.read(&origin, &mut all.csi_nodes),
             "RuntimeClass" => seen.read(&origin, &mut all.runtime_classes),
+            "Reservation" => {
+                seen.keep(&origin, &mut all.reservations, Found { object: tree.read()?, origin: origin.clone() })
+            }
             "Pod" => {
                 let mut pod: slim::Pod = tree.read()?;
                 check_pod_spec(tree, "spec", &pod.spec)?;

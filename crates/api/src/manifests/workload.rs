@@ -245,19 +245,7 @@ pub(super) fn split_ordinal(name: &str) -> Option<(&str, u32)> {
 
 /// Refuses what the API server would, where planning with it would count too little.
 pub(super) fn check_pod_spec(tree: &Tree, path: &str, spec: &PodSpec) -> Result<(), InputError> {
-    if spec.containers.is_empty() {
-        return Err(tree.error_at(&format!("{path}.containers"), "a pod needs a container: check the indentation"));
-    }
     let mut faults = Faults::default();
-    for (list, containers) in [("containers", &spec.containers), ("initContainers", &spec.init_containers)] {
-        for (index, container) in containers.iter().enumerate() {
-            let field = |part| format!("{path}.{list}[{index}].resources.{part}");
-            faults.check_amounts(&field("requests"), &container.resources.requests, &[]);
-            faults.check_amounts(&field("limits"), &container.resources.limits, &[]);
-        }
-    }
-    for (part, amounts) in [("requests", &spec.resources.requests), ("limits", &spec.resources.limits)] {
-        faults.check_amounts(&format!("{path}.resources.{part}"), amounts, &[]);
-    }
+    spec.check(path, &mut faults);
     faults.into_result().map_err(|faults| tree.error_of(&faults))
 }

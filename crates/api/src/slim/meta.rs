@@ -8,13 +8,14 @@ use serde::{Deserialize, Deserializer};
 use tenon_model::Labels;
 
 use super::gang;
+use super::reservation::{AFFINITY, EXACT_MATCH};
 use super::storage::{BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, LEGACY_DEFAULT_CLASS, SELECTED_NODE};
 use crate::keys::{DO_NOT_DISRUPT, SAFE_TO_EVICT};
 use crate::lenient::or_default;
 
 pub(super) const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 /// Others are dropped because some hold a whole copy of the object, env values included.
-const KEPT: [&str; 14] = [
+const KEPT: [&str; 16] = [
     gang::APP_ID,
     gang::TASK_GROUPS,
     gang::TASK_GROUP_NAME,
@@ -24,6 +25,8 @@ const KEPT: [&str; 14] = [
     DO_NOT_DISRUPT,
     SAFE_TO_EVICT,
     DELETION_COST,
+    AFFINITY,
+    EXACT_MATCH,
     BIND_COMPLETED,
     DEFAULT_CLASS,
     LEGACY_CLASS,

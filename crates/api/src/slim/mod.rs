@@ -75,6 +75,7 @@ mod meta;
 mod needs;
 mod pod;
 mod requests;
+mod reservation;
 mod selector;
 mod storage;
 
@@ -87,5 +88,9 @@ pub use kube::core::error_boundary::InvalidObject;
 pub use meta::{annotation, model_labels, namespace_of};
 pub use needs::{Lookup, Needs};
 pub use pod::*;
+pub use reservation::{
+    OwnerPattern, Reservation, ReservationAffinity, ReservationCondition, ReservationKind, ReservationOwner,
+    ReservationSpec, ReservationStatus, ReservationWishes, SpecOrFault,
+};
 pub use selector::*;
 pub use storage::*;

@@ -1,4 +1,4 @@
-//! The part of a pod's spec that depends on other objects: volumes, devices and its runtime class.
+//! The part of a pod's spec that depends on other objects: volumes, devices, its runtime class and Reservations.
 
 use std::cmp::Reverse;
 
@@ -7,7 +7,10 @@ use tenon_model::{self as model, AnyOf, PodId, Requirement, Requirements, Text};
 
 use super::selector::each_equal;
 use super::storage::{BIND_COMPLETED, DEFAULT_CLASS, LEGACY_CLASS, LEGACY_DEFAULT_CLASS, SELECTED_NODE};
-use super::{PersistentVolume, PersistentVolumeClaim, Pod, RuntimeClass, StorageClass, Toleration, Volume, annotation};
+use super::{
+    PersistentVolume, PersistentVolumeClaim, Pod, ReservationWishes, RuntimeClass, StorageClass, Toleration, Volume,
+    annotation,
+};
 
 /// Finds the objects that pods refer to.
 pub trait Lookup {
@@ -25,6 +28,7 @@ pub struct Needs {
     runtime_class: Option<Text>,
     has_overhead: bool,
     refusal: Option<Text>,
+    reservation: Option<Box<ReservationWishes>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +88,7 @@ impl Pod {
             runtime_class: class.map(Into::into),
             has_overhead: class.is_some() && !self.spec.overhead.is_empty(),
             refusal: self.status.refusal.clone(),
+            reservation: ReservationWishes::of(self).map(Box::new),
         };
         Some(needs).filter(|needs| *needs != Needs::default())
     }
@@ -93,6 +98,10 @@ impl Needs {
     /// Whether it claims devices through dynamic resource allocation.
     pub fn claims_devices(&self) -> bool {
         self.devices
+    }
+
+    pub fn reservation(&self) -> Option<&ReservationWishes> {
+        self.reservation.as_deref()
     }
 
     /// The names of the PersistentVolumes that its claims are bound to.
@@ -119,7 +128,7 @@ impl Needs {
             }
         }
         spec.volume_reach.dedup();
-        blocked
+        blocked.or_else(|| self.reservation()?.obstacle())
     }
 }
 

@@ -3,7 +3,27 @@
 use tenon_model::resources::{CPU, MEMORY, PODS};
 use tenon_model::{Quantity, Resources};
 
-use super::{Container, ContainerStatus, Demands, Pod};
+use super::{Container, ContainerStatus, Demands, Pod, PodSpec};
+use crate::Faults;
+
+impl PodSpec {
+    /// For one that no API server has validated. `path` leads to it.
+    pub(crate) fn check(&self, path: &str, faults: &mut Faults) {
+        if self.containers.is_empty() {
+            return faults.add(format_args!("{path}.containers"), "a pod needs a container: check the indentation");
+        }
+        for (list, containers) in [("containers", &self.containers), ("initContainers", &self.init_containers)] {
+            for (index, container) in containers.iter().enumerate() {
+                let field = |part| format!("{path}.{list}[{index}].resources.{part}");
+                faults.check_amounts(&field("requests"), &container.resources.requests, &[]);
+                faults.check_amounts(&field("limits"), &container.resources.limits, &[]);
+            }
+        }
+        for (part, amounts) in [("requests", &self.resources.requests), ("limits", &self.resources.limits)] {
+            faults.check_amounts(&format!("{path}.resources.{part}"), amounts, &[]);
+        }
+    }
+}
 
 impl Pod {
     /// Resources of which it asks for none are left out.

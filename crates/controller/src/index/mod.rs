@@ -89,6 +89,7 @@ pub struct Index {
     backoffs: Backoffs,
     advance: Advance,
     seats: advance::Seats,
+    reservations: advance::Reservations,
     texts: interner::Interner<str>,
 }
 

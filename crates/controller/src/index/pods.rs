@@ -69,6 +69,19 @@ impl PodRecord {
         self.rare.as_ref()?.gang.as_ref()
     }
 
+    pub(super) fn reservation_wishes(&self) -> Option<&slim::ReservationWishes> {
+        self.needs()?.0.reservation()
+    }
+
+    pub(super) fn reservation_fault(&self) -> Option<&str> {
+        self.reservation_wishes()?.fault.as_deref()
+    }
+
+    /// What is wrong with its annotations.
+    fn fault(&self) -> Option<&str> {
+        self.gang_fault().or_else(|| self.reservation_fault())
+    }
+
     fn place(&self) -> Option<&Text> {
         self.node.as_ref().or(self.nominated.as_ref())
     }
@@ -121,7 +134,9 @@ impl Kind for slim::Pod {
             // It names the pod's one node, and would keep the DaemonSet's pods from sharing a spec.
             self.spec.affinity.node_affinity.required = None;
         }
-        Some(Arc::new(index.record_with(id, &self, facts)))
+        let record = index.record_with(id, &self, facts);
+        index.reservations.note_owners(id, self);
+        Some(Arc::new(record))
     }
 
     fn same(old: &Self::Kept, new: &Self::Kept) -> bool {
@@ -135,9 +150,12 @@ impl Kind for slim::Pod {
         index.pods.relink(id, old, new);
         index.gangs.relink(id, old, new);
         // A plan reports the fault.
-        let [was_faulty, faulty] = [old, new].map(|record| record.and_then(PodRecord::gang_fault));
+        let [was_faulty, faulty] = [old, new].map(|record| record.and_then(PodRecord::fault));
         let demand =
             (!was_demand && new.is_some_and(|new| index.is_demand(new))) || (faulty.is_some() && faulty != was_faulty);
+        if new.is_none() {
+            index.reservations.forget_owners(id);
+        }
         let [left, reached] = [old, new].map(|record| record.and_then(PodRecord::place));
         // Every pod starts and becomes ready, which only evictions depend on.
         let plan = !alike

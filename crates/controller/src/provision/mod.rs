@@ -107,7 +107,9 @@ impl Worker for Provisioner {
         self.commit(&input, &plan, &violations.iter().filter_map(|violation| violation.target).collect());
         let refills = input.snapshot.pending.iter().any(|pod| pod.id.is_stand_in());
         let period = if refills { (took * REFILL_REST).clamp(REFILL, REPLAN) } else { REPLAN };
-        self.latest = Some((Instant::now(), (pods > 0).then_some(period)));
+        // A rider is not among the pending, but may come to need a node.
+        let waits = pods > 0 || !self.context.state().index.advance().rides.is_empty();
+        self.latest = Some((Instant::now(), waits.then_some(period)));
         Ok(Next::Now)
     }
 }
@@ -200,6 +202,9 @@ impl Provisioner {
         for (record, fault) in state.index.gang_faults() {
             let event = Subject::pod(&record.pod.id, &record.uid).warning("InvalidGang", fault);
             context.events.publish(event.muted_for(report::MUTE));
+        }
+        for (object, reason, message) in &state.index.advance().faults {
+            context.events.publish(Subject::from(object).warning(reason, message).muted_for(report::MUTE));
         }
         conclude(state, intent);
     }

@@ -75,6 +75,7 @@ impl Kind for slim::Pod {
 impl Kind for slim::DaemonSet {}
 impl Kind for slim::Namespace {}
 impl Kind for slim::RuntimeClass {}
+impl Kind for slim::Reservation {}
 impl Kind for slim::StorageClass {}
 impl Kind for slim::PersistentVolumeClaim {}
 impl Kind for slim::PersistentVolume {}
@@ -99,6 +100,7 @@ pub fn each_kind<V: KindVisitor>(visitor: &mut V) -> Result<(), V::Error> {
     visitor.visit::<PodDisruptionBudget>()?;
     visitor.visit::<slim::Namespace>()?;
     visitor.visit::<slim::RuntimeClass>()?;
+    visitor.visit::<slim::Reservation>()?;
     visitor.visit::<slim::PersistentVolumeClaim>()?;
     visitor.visit::<slim::PersistentVolume>()?;
     visitor.visit::<slim::StorageClass>()

@@ -1,3 +1,4 @@
 //! Capacity that is held in advance.
 
 mod gangs;
+mod koordinator;

@@ -1,6 +1,7 @@
 //! Capacity that is held in advance. Whatever asks for it, the planner sees stand-ins: pods that no API server has.
 
 mod gangs;
+mod koordinator;
 mod seats;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use tenon_api::slim;
 use tenon_model::{Owner, Pod, PodId, Text};
 
 pub(super) use self::gangs::{Gangs, Membership};
+pub(super) use self::koordinator::Reservations;
 pub(super) use self::seats::Seats;
 use super::Index;
 
@@ -48,6 +50,8 @@ pub enum Ride {
 pub struct Advance {
     pub stand_ins: BTreeMap<PodId, StandIn>,
     pub rides: BTreeMap<PodId, Ride>,
+    /// Objects that are malformed, each with the reason and message of its Event.
+    pub faults: Vec<(ObjectReference, &'static str, String)>,
     /// By Node, the stand-ins that hold it.
     holders: BTreeMap<Text, Vec<PodId>>,
 }
@@ -58,6 +62,10 @@ impl Advance {
             self.holders.entry(node.clone()).or_default().push(stand_in.pod.id.clone());
         }
         self.stand_ins.insert(stand_in.pod.id.clone(), stand_in);
+    }
+
+    fn add_fault(&mut self, object: ObjectReference, reason: &'static str, message: String) {
+        self.faults.push((object, reason, message));
     }
 
     pub fn footing(&self, id: &PodId) -> Option<&Footing> {
@@ -87,6 +95,7 @@ impl Index {
     pub fn refresh_advance(&mut self, now: Timestamp) {
         let mut advance = Advance::default();
         self.add_gangs(&mut advance, now);
+        self.add_reservations(&mut advance, now);
         self.advance = advance;
     }
 

@@ -78,14 +78,14 @@ fn spelt<T: ToString>(items: &[T]) -> Vec<String> {
     items.iter().map(T::to_string).collect()
 }
 
-fn merge(base: &mut Value, patch: Value) {
+pub fn merge(base: &mut Value, patch: Value) {
     match patch {
         Value::Object(map) => map.into_iter().for_each(|(key, value)| merge(&mut base[key], value)),
         value => *base = value,
     }
 }
 
-fn object<K: DeserializeOwned>(name: &str, mut base: Value, patch: Value) -> K {
+pub fn object<K: DeserializeOwned>(name: &str, mut base: Value, patch: Value) -> K {
     merge(&mut base, json!({"metadata": {"name": name, "uid": name, "resourceVersion": "1"}}));
     merge(&mut base, patch);
     serde_json::from_value(base).unwrap()
