@@ -42,6 +42,7 @@ pub(crate) fn suit(shape: &Shape, spec: &GceNodeClassSpec) -> bool {
 }
 
 /// The category of each disk of a VM of the type, with Compute Engine's default where the class names none.
+#[cfg(any(feature = "sdk", test))]
 pub(crate) fn effective(shape: &Shape, spec: &GceNodeClassSpec) -> Vec<DiskCategory> {
     let default = match shape.family() {
         "z3" | "a3" => HyperdiskBalanced,

@@ -71,6 +71,7 @@ impl Shape {
     }
 
     /// Whether Compute Engine can move a running VM of the type to another host.
+    #[cfg(any(feature = "sdk", test))]
     pub(crate) fn migrates(&self) -> bool {
         let has_too_much_ssd = self.family() == "z3" && self.local_gib() > 18 * 1024;
         !(self.gpu.is_some() || self.is_metal() || has_too_much_ssd || matches!(self.family(), "h3" | "h4d"))

@@ -111,7 +111,10 @@ impl World {
         if !self.is_cluster && snapshot.daemons.is_empty() && !plan.launches.is_empty() {
             self.notes.push("The input has no DaemonSets, so no room is kept for them.".into());
         }
-        self.notes.extend(self.index.gang_faults().map(|(record, fault)| format!("Pod {}: {fault}.", record.pod.id)));
+        self.notes.extend(self.index.advance().faults.iter().map(|(object, _, fault)| {
+            let name = [&object.namespace, &object.name].map(Option::as_deref).into_iter().flatten();
+            format!("{} {}: {fault}.", object.kind.as_deref().unwrap_or_default(), Vec::from_iter(name).join("/"))
+        }));
         self.notes.extend(self.sample.then(|| SAMPLE_NOTE.into()));
         let seats = plan.placements.iter().filter_map(|placement| match placement.target {
             Target::Node(at) => Some((&placement.pod, claims[at].as_ref().unwrap_or(&snapshot.nodes[at].name))),

@@ -199,10 +199,6 @@ impl Provisioner {
                 tracing::info!(pod = %unplaced.pod, why, "no node can be launched for a pod");
             }
         }
-        for (record, fault) in state.index.gang_faults() {
-            let event = Subject::pod(&record.pod.id, &record.uid).warning("InvalidGang", fault);
-            context.events.publish(event.muted_for(report::MUTE));
-        }
         for (object, reason, message) in &state.index.advance().faults {
             context.events.publish(Subject::from(object).warning(reason, message).muted_for(report::MUTE));
         }

@@ -17,7 +17,7 @@ use tenon_model::{Owner, Pod, PodId, Text};
 pub(super) use self::gangs::{Gangs, Membership};
 pub(super) use self::koordinator::Reservations;
 pub(super) use self::seats::Seats;
-use super::Index;
+use super::{Index, PodRecord};
 
 #[derive(Clone, Debug)]
 pub struct StandIn {
@@ -103,5 +103,16 @@ impl Index {
     fn stand_in_pod(&mut self, id: PodId, template: &slim::Pod, source: &ObjectReference) -> Pod {
         let [kind, name] = [&source.kind, &source.name].map(|part| part.as_deref().unwrap_or_default().into());
         Pod { owner: Some(Arc::new(Owner { kind, name })), terminating: false, ..self.record(&id, template).pod }
+    }
+}
+
+fn pod_reference(record: &PodRecord) -> ObjectReference {
+    ObjectReference {
+        api_version: Some("v1".into()),
+        kind: Some("Pod".into()),
+        namespace: Some(record.pod.id.namespace.to_string()),
+        name: Some(record.pod.id.name.to_string()),
+        uid: Some(record.uid.to_string()),
+        ..ObjectReference::default()
     }
 }

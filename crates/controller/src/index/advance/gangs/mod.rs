@@ -62,6 +62,9 @@ impl Gang {
 
 impl Index {
     pub(super) fn add_gangs(&mut self, advance: &mut Advance, now: Timestamp) {
+        for (record, fault) in self.gang_faults() {
+            advance.add_fault(super::pod_reference(record), "InvalidGang", fault.into());
+        }
         let gangs = self.gangs.0.iter().filter_map(|(id, application)| {
             let pods = || application.pods.iter().filter_map(|id| self.pod(id)).filter(|pod| pod.is_active());
             let waits = application.refused || pods().any(|pod| self.is_demand(pod));
@@ -71,7 +74,7 @@ impl Index {
             let mut crews = self.crews(&gang);
             let mut stand_ins = BTreeMap::new();
             if let Some((first, spec)) = gang.declared().filter(|(_, spec)| self.is_gathering(&gang, spec, now)) {
-                let source = Arc::new(reference(first));
+                let source = Arc::new(super::pod_reference(first));
                 for group in &spec.groups {
                     let crew = crews.entry(&group.name).or_default();
                     let missing = (group.min_member as usize).saturating_sub(crew.counted.len() + crew.running);
@@ -138,16 +141,5 @@ impl Crew<'_> {
                 advance.rides.insert(member.pod.id.clone(), Ride::In(room.id.clone()));
             }
         }
-    }
-}
-
-fn reference(record: &PodRecord) -> ObjectReference {
-    ObjectReference {
-        api_version: Some("v1".into()),
-        kind: Some("Pod".into()),
-        namespace: Some(record.pod.id.namespace.to_string()),
-        name: Some(record.pod.id.name.to_string()),
-        uid: Some(record.uid.to_string()),
-        ..ObjectReference::default()
     }
 }

@@ -92,7 +92,7 @@ impl Index {
     }
 
     /// For each application whose annotations are at fault, the oldest pod that has them, and the fault.
-    pub fn gang_faults(&self) -> impl Iterator<Item = (&PodRecord, &str)> {
+    pub(super) fn gang_faults(&self) -> impl Iterator<Item = (&PodRecord, &str)> {
         self.gangs.0.values().filter_map(|application| {
             let pods = application.pods.iter().filter_map(|id| self.pod(id));
             let faulty = pods.filter_map(|record| Some((&**record, record.gang_fault()?)));

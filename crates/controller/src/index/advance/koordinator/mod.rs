@@ -104,7 +104,7 @@ impl Index {
     pub(super) fn add_reservations(&mut self, advance: &mut Advance, now: Timestamp) {
         for record in self.unbound() {
             if let Some(fault) = record.reservation_fault() {
-                advance.add_fault(pod_reference(record), "InvalidReservationAffinity", fault.to_string());
+                advance.add_fault(super::pod_reference(record), "InvalidReservationAffinity", fault.to_string());
             }
         }
         let all: Vec<_> = self.reservations.store.values().cloned().collect();
@@ -162,15 +162,4 @@ impl Offer {
 /// Every pod takes one of a node's, but few Reservations count them.
 fn without_pod_slot(requests: &Resources) -> Resources {
     requests.iter().filter(|(name, _)| &***name != PODS).map(|(name, amount)| (name.clone(), amount)).collect()
-}
-
-fn pod_reference(record: &PodRecord) -> ObjectReference {
-    ObjectReference {
-        api_version: Some("v1".into()),
-        kind: Some("Pod".into()),
-        namespace: Some(record.pod.id.namespace.to_string()),
-        name: Some(record.pod.id.name.to_string()),
-        uid: Some(record.uid.to_string()),
-        ..ObjectReference::default()
-    }
 }
