@@ -11,7 +11,7 @@ group: {{ get $groups $provider }}
 {{- $class := include "tenon.nodeClass" . | fromYaml -}}
 {{- $sorted := dict "ours" list "theirs" list -}}
 {{- $mode := .Values.shadow | default false | ternary "never" .Values.crds.manage -}}
-{{- range list "nodepools.karpenter.sh" "nodeclaims.karpenter.sh" "nodeoverlays.karpenter.sh" (print $class.resource "." $class.group) -}}
+{{- range list "nodepools.karpenter.sh" "nodeclaims.karpenter.sh" "nodeoverlays.karpenter.sh" "capacitybuffers.autoscaling.x-k8s.io" (print $class.resource "." $class.group) -}}
   {{- $isOurs := ne $mode "never" -}}
   {{- if eq $mode "auto" -}}
     {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" . -}}

@@ -5,6 +5,7 @@
 mod amounts;
 mod budget;
 mod budget_forecast;
+pub mod buffer;
 pub mod conditions;
 mod duration;
 mod hash;
@@ -40,7 +41,7 @@ pub use requirement::Requirement;
 pub use taint::Taint;
 pub use validation::{Fault, Faults, ProviderLabels};
 
-/// The definitions of NodePool, NodeClaim and NodeOverlay. Each provider adds that of its node class.
+/// The definitions of NodePool, NodeClaim, NodeOverlay and CapacityBuffer. Each provider adds that of its node class.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![NodePool::crd(), NodeClaim::crd(), NodeOverlay::crd()]
+    vec![NodePool::crd(), NodeClaim::crd(), NodeOverlay::crd(), buffer::CapacityBuffer::crd()]
 }

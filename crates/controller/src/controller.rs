@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex};
 use futures::FutureExt;
 use futures::future::{self, BoxFuture, Either, OptionFuture};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use tenon_api::buffer::CapacityBuffer;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
 use tenon_cloud::{Cloud, DisruptionMode};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
+use crate::buffers::{BUFFERS, TEMPLATES, follow_templates};
 use crate::clock::Clock;
 use crate::context::{Context, Settings};
 use crate::events::Events;
@@ -51,10 +53,21 @@ pub struct Controller {
 impl Controller {
     pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
         let (lifecycle, woken) = mpsc::unbounded_channel();
-        let [provision, steer, disruption, moves, status, review, upkeep, repair] =
+        let [provision, steer, disruption, moves, status, review, upkeep, repair, buffers, templates] =
             std::array::from_fn(|_| Notify::new());
-        let alarms =
-            Arc::new(Alarms { lifecycle, provision, steer, disruption, moves, status, review, upkeep, repair });
+        let alarms = Arc::new(Alarms {
+            lifecycle,
+            provision,
+            steer,
+            disruption,
+            moves,
+            status,
+            review,
+            upkeep,
+            repair,
+            buffers,
+            templates,
+        });
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
         let index = Index::new(index::Settings {
             config,
@@ -77,6 +90,11 @@ impl Controller {
         controller.watch::<NodeClaim>("NodeClaim");
         if controller.context.settings.overlays {
             controller.watch::<NodeOverlay>("NodeOverlay");
+        }
+        if controller.context.settings.gates.capacity_buffer {
+            controller.watch::<CapacityBuffer>(BUFFERS);
+            controller.context.unsynced.send_modify(|kinds| kinds.push(TEMPLATES));
+            controller.background.push(follow_templates(controller.context.clone()).boxed());
         }
         controller.watch::<slim::Node>("Node");
         controller.watch::<slim::Pod>("Pod");

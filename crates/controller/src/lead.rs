@@ -9,6 +9,7 @@ use tenon_api::slim::Guarded;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 
+use crate::buffers::BufferStatus;
 use crate::collect::Collector;
 use crate::context::Context;
 use crate::disrupt::{self, Carrier, Search};
@@ -57,6 +58,7 @@ pub(crate) async fn lead(
         loops.spawn(keep(context, search, "disruption", |on| &on.disruption));
         loops.spawn(keep(context, Carrier::new(context.clone()), "moves", |on| &on.moves));
         loops.spawn(keep(context, Status(context.clone()), "status", |on| &on.status));
+        loops.spawn(keep(context, BufferStatus(context.clone()), "buffers", |on| &on.buffers));
         loops.spawn(keep(context, Reviewer(context.clone()), "review", |on| &on.review));
         loops.spawn(keep(context, Upkeep(context.clone()), "upkeep", |on| &on.upkeep));
         if context.settings.node_repair {

@@ -6,6 +6,7 @@
 //! statuses and publish what only this process knows. A loop decides under the state's lock, acts outside it, and folds
 //! the replies back in.
 
+mod buffers;
 mod client;
 mod clock;
 mod collect;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
+use tenon_api::buffer::{BufferTemplate, CapacityBuffer};
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
 use tenon_model::PodId;
 use tokio::time::Instant;
@@ -123,6 +124,15 @@ fn input_changed(state: &mut State, change: &Change) {
     }
 }
 
+fn buffer_changed(state: &mut State, change: &Change) {
+    if change.plan {
+        state.replan();
+        state.stir();
+        state.alarms.templates.notify_one();
+    }
+    state.alarms.buffers.notify_one();
+}
+
 fn drivers_changed(state: &mut State, change: &Change) {
     change.node.iter().for_each(|node| state.learn_from(node));
 }
@@ -233,6 +243,16 @@ fn note_promise(state: &mut State, uid: &str, promises: bool) {
         state.alarms.provision.notify_one();
     }
 }
+
+impl Watched for CapacityBuffer {
+    const OPTIONAL: bool = true;
+
+    fn fold(state: &mut State, update: Update<Self>) {
+        index(state, update).iter().for_each(|change| buffer_changed(state, change));
+    }
+}
+
+indexed!(buffer_changed: BufferTemplate);
 
 impl Watched for slim::Reservation {
     const OPTIONAL: bool = true;

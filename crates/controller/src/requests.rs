@@ -17,9 +17,8 @@ const JSON: &str = "application/json";
 
 pub(crate) const CLAIMS: &str = "/apis/karpenter.sh/v1/nodeclaims";
 
-/// The path of an object that has no namespace.
 pub(crate) fn path_of<K: Resource<DynamicType = ()>>(object: &K) -> String {
-    format!("{}/{}", K::url_path(&(), None), object.name_any())
+    format!("{}/{}", K::url_path(&(), object.meta().namespace.as_deref()), object.name_any())
 }
 
 pub(crate) fn claim_path(name: &str) -> String {

@@ -35,6 +35,8 @@ pub(crate) struct Alarms {
     pub review: Notify,
     pub upkeep: Notify,
     pub repair: Notify,
+    pub buffers: Notify,
+    pub templates: Notify,
 }
 
 pub(crate) struct State {

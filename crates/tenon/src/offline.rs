@@ -79,6 +79,8 @@ impl Offline {
         let conflicts = offline.index.catalogs().conflicts().iter();
         offline.notes.extend(conflicts.map(|(name, why)| format!("NodeOverlay {name} is void. {why}.")));
 
+        offline.add(manifests.buffers.into_iter().map(|found| found.object).collect());
+        offline.add(manifests.buffer_templates);
         offline.add(manifests.namespaces);
         offline.add(manifests.runtime_classes);
         offline.add(manifests.storage_classes);

@@ -108,6 +108,7 @@ impl World {
                 counted(other.unplaced.len(), "pod"),
             ));
         }
+        self.notes.extend(self.index.buffer_notes());
         if !self.is_cluster && snapshot.daemons.is_empty() && !plan.launches.is_empty() {
             self.notes.push("The input has no DaemonSets, so no room is kept for them.".into());
         }

@@ -92,7 +92,7 @@ async fn it_installs_for_each_provider_from_karpenters_values() -> Result<()> {
     install(&plane, "karpenter", &json!({"provider": "kwok"}), &[]).await?;
     assert_eq!(plane.api.refresh(&pools).await?["spec"], pools["spec"], "an upgrade brings its CRDs up to date");
     let crds = read(&plane, CRDS).await?;
-    assert_eq!(crds.items("/items").len(), 6, "no provider's node class has gone");
+    assert_eq!(crds.items("/items").len(), 7, "no provider's node class has gone");
 
     for (values, named) in [
         (json!({"provider": "kwok", "replicas": "two"}), "replicas"),

@@ -24,6 +24,7 @@ impl Schemas {
         let schema_of = match kind {
             "Pod" => SchemaGenerator::subschema_for::<core::Pod>,
             "ReplicationController" => SchemaGenerator::subschema_for::<core::ReplicationController>,
+            "PodTemplate" => SchemaGenerator::subschema_for::<core::PodTemplate>,
             "LimitRange" => SchemaGenerator::subschema_for::<core::LimitRange>,
             "PersistentVolume" => SchemaGenerator::subschema_for::<core::PersistentVolume>,
             "PersistentVolumeClaim" => SchemaGenerator::subschema_for::<core::PersistentVolumeClaim>,

@@ -6,6 +6,7 @@
 mod admission;
 mod autoscaler;
 mod budgets;
+mod buffers;
 mod demand;
 mod error;
 mod fields;

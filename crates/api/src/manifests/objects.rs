@@ -14,21 +14,25 @@ use tenon_model::{Labels, PodId};
 use super::admission::PriorityClass;
 use super::autoscaler::Autoscaler;
 use super::budgets::Guard;
+use super::buffers::NamedTemplate;
 use super::fields::Schemas;
 use super::limit_range::LimitRange;
 use super::notes::{first_few, listing};
 use super::workload::{add_controller_labels, check_pod_spec};
 use super::{InputError, MOST_PODS, Source, Tree, Workload, nearest};
+use crate::buffer::{BufferTemplate, CapacityBuffer, CapacityBufferSpec};
 use crate::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodeOverlaySpec, NodePool, NodePoolSpec, slim};
 
 const BUDGET: &str = "PodDisruptionBudget";
 
 /// The kinds that are read, node classes aside: name, API version, and whether it has a namespace.
-const KINDS: [(&str, &str, bool); 26] = [
+const KINDS: [(&str, &str, bool); 28] = [
     ("NodePool", "karpenter.sh/v1", false),
     ("NodeClaim", "karpenter.sh/v1", false),
     ("NodeOverlay", "karpenter.sh/v1alpha1", false),
     ("Pod", "v1", true),
+    ("PodTemplate", "v1", true),
+    ("CapacityBuffer", "autoscaling.x-k8s.io/v1beta1", true),
     ("Node", "v1", false),
     ("Namespace", "v1", false),
     ("PersistentVolume", "v1", false),
@@ -60,6 +64,8 @@ pub struct Manifests<'a> {
     pub pools: Vec<Found<'a, NodePool>>,
     pub overlays: Vec<Found<'a, NodeOverlay>>,
     pub classes: Vec<Found<'a, NodeClass>>,
+    pub buffers: Vec<Found<'a, CapacityBuffer>>,
+    pub buffer_templates: Vec<BufferTemplate>,
     pub claims: Vec<NodeClaim>,
     pub nodes: Vec<slim::Node>,
     pub pods: Vec<slim::Pod>,
@@ -143,6 +149,7 @@ impl<'a> Manifests<'a> {
             manifests.notes.push(format!("Skipped: {}.", counts.collect::<Vec<_>>().join(", ")));
         }
         manifests.scale(&reader.autoscalers);
+        manifests.find_buffer_templates(&reader.pod_templates);
         manifests.count_replicas();
         if manifests.workloads.iter().chain(&extra).map(Workload::count).sum::<usize>() > MOST_PODS as usize {
             let problem = format!("the workloads together are over the limit of {MOST_PODS} pods: plan them in parts");
@@ -172,6 +179,7 @@ struct Reader<'a> {
     /// The documents of PodDisruptionBudgets, each with its file and API version, until all others have been read.
     put_off: Option<Vec<(&'a str, Tree<'a>, String)>>,
     guards: Vec<Guard>,
+    pod_templates: Vec<NamedTemplate>,
     limit_ranges: Vec<LimitRange>,
     priority_classes: Vec<PriorityClass>,
     /// The names of PersistentVolumes, by the claim in their `claimRef`.
@@ -301,6 +309,8 @@ impl<'a> Reader<'a> {
                     .extend(claim.map(|(namespace, claim)| (PodId::new(namespace, claim), name.into())));
                 seen.read(&origin, &mut all.volumes)
             }
+            "CapacityBuffer" => seen.read_strictly::<CapacityBufferSpec, _>(&origin, &mut all.buffers),
+            "PodTemplate" => seen.keep(&origin, &mut self.pod_templates, NamedTemplate::read(tree)?),
             "PriorityClass" => seen.read(&origin, &mut self.priority_classes),
             "LimitRange" => seen.keep(&origin, &mut self.limit_ranges, LimitRange::read(tree, namespace, name)?),
             BUDGET => seen.keep(&origin, &mut self.guards, Guard::read(tree, namespace, name)?),

@@ -30,7 +30,7 @@ use kube::core::ObjectMeta;
 use tenon_cloud::{Config, DisruptionMode, Identity};
 use tenon_model::{Policy, Text};
 
-pub use self::advance::{Advance, Footing, Ride, StandIn};
+pub use self::advance::{Advance, Footing, Ride, StandIn, Units, Unresolved};
 pub use self::backoffs::{Backoff, Backoffs, Workload};
 pub use self::gates::Gates;
 pub use self::hindrance::Hindrance;
@@ -81,6 +81,7 @@ impl<K: Kind> Indexed for K {}
 pub struct Index {
     settings: Settings,
     pods: pods::Pods,
+    buffers: advance::Buffers,
     machines: machines::Machines,
     pools: pools::Pools,
     others: kinds::Others,

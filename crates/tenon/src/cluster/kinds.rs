@@ -7,17 +7,25 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tenon_api::buffer::{BufferTemplate, CapacityBuffer, TemplateRef};
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
 use tenon_controller::index::Indexed;
 
 pub trait Kind: Indexed + Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned {
     /// Without it no answer is worth giving.
     const REQUIRED: bool = false;
+    /// Whether the API server lists it.
+    const LISTED: bool = true;
     /// A field selector.
     const ONLY: Option<&'static str> = None;
 
     /// Removes what may hold a secret. Slim types other than Node never had any of it.
     fn scrub(&mut self) {}
+
+    /// The one other object that is read for its sake.
+    fn names(&self) -> Option<TemplateRef> {
+        None
+    }
 }
 
 /// Others may hold anything, such as a whole copy of the object.
@@ -51,6 +59,20 @@ impl Kind for NodeOverlay {
     fn scrub(&mut self) {
         keep_own_annotations(&mut self.metadata);
     }
+}
+
+impl Kind for CapacityBuffer {
+    fn scrub(&mut self) {
+        keep_own_annotations(&mut self.metadata);
+    }
+
+    fn names(&self) -> Option<TemplateRef> {
+        self.template_ref().ok()
+    }
+}
+
+impl Kind for BufferTemplate {
+    const LISTED: bool = false;
 }
 
 impl Kind for slim::Node {
@@ -98,6 +120,8 @@ pub fn each_kind<V: KindVisitor>(visitor: &mut V) -> Result<(), V::Error> {
     visitor.visit::<slim::CsiNode>()?;
     visitor.visit::<slim::DaemonSet>()?;
     visitor.visit::<PodDisruptionBudget>()?;
+    visitor.visit::<CapacityBuffer>()?;
+    visitor.visit::<BufferTemplate>()?;
     visitor.visit::<slim::Namespace>()?;
     visitor.visit::<slim::RuntimeClass>()?;
     visitor.visit::<slim::Reservation>()?;

@@ -14,7 +14,7 @@ use super::progress::Progress;
 use crate::output::counted;
 
 const PAGE: u32 = 1000;
-const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_NOTES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

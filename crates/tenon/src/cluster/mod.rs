@@ -1,9 +1,10 @@
-//! Reads a live cluster, by listing alone.
+//! Reads a live cluster, and writes nothing to it.
 
 mod kinds;
 mod list;
 mod picture;
 mod progress;
+mod template;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -170,12 +171,19 @@ impl<S: Sink> KindVisitor for Reading<'_, S> {
     type Error = anyhow::Error;
 
     fn visit<K: Kind>(&mut self) -> anyhow::Result<()> {
-        let Cluster { client, server, .. } = self.cluster;
+        if !K::LISTED {
+            return Ok(());
+        }
+        let (Cluster { client, server, .. }, mut named) = (self.cluster, BTreeSet::new());
         let only = ListParams { field_selector: K::ONLY.map(Into::into), ..ListParams::default() };
         let listed = self.cluster.list(&Api::all(client.clone()), only, self.notes, |mut object: K| {
             object.scrub();
+            named.extend(object.names());
             self.sink.take(object)
         })?;
+        for target in &named {
+            self.sink.take(self.cluster.template(target)?)?;
+        }
         let plural = K::plural(&());
         match (listed, K::REQUIRED) {
             (Listed::Forbidden, true) => return Err(self.cluster.may_not_list(&plural)),

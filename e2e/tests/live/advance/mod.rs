@@ -1,4 +1,5 @@
 //! Capacity that is held in advance.
 
+mod buffers;
 mod gangs;
 mod koordinator;

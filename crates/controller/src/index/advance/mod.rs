@@ -1,5 +1,6 @@
 //! Capacity that is held in advance. Whatever asks for it, the planner sees stand-ins: pods that no API server has.
 
+mod buffers;
 mod gangs;
 mod koordinator;
 mod seats;
@@ -14,6 +15,8 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use tenon_api::slim;
 use tenon_model::{Owner, Pod, PodId, Text};
 
+pub(super) use self::buffers::Buffers;
+pub use self::buffers::{Units, Unresolved};
 pub(super) use self::gangs::{Gangs, Membership};
 pub(super) use self::koordinator::Reservations;
 pub(super) use self::seats::Seats;
@@ -94,6 +97,7 @@ impl Index {
     /// A source that has no objects costs nothing.
     pub fn refresh_advance(&mut self, now: Timestamp) {
         let mut advance = Advance::default();
+        self.add_buffers(&mut advance);
         self.add_gangs(&mut advance, now);
         self.add_reservations(&mut advance, now);
         self.advance = advance;
