@@ -19,7 +19,7 @@ use tenon_model::{Labels, PodId, Quantity, Requirements, Resources, Text};
 use self::matching::Miss;
 use super::{Advance, Footing, StandIn};
 use crate::index::store::{Kind, Store};
-use crate::index::{Change, Index, PodRecord};
+use crate::index::{Change, Index};
 
 #[derive(Default)]
 pub struct Reservations {
