@@ -54,6 +54,12 @@ impl Api {
         self.patch(deployment, json!({"spec": {"replicas": replicas}})).await
     }
 
+    /// As `kubectl scale` does it.
+    pub async fn scale_subresource(&self, object: &Object, replicas: usize) -> Result<()> {
+        let (params, patch) = (PatchParams::default(), Patch::Merge(json!({"spec": {"replicas": replicas}})));
+        self.send(collection_of(object).patch_subresource("scale", object.name(), &params, &patch)?).await.map(drop)
+    }
+
     /// A strategic merge, which leaves other writers' conditions alone. Only built-in kinds take one.
     pub async fn patch_status(&self, object: &Object, status: Value) -> Result<Object> {
         self.send_status(object, Patch::Strategic(json!({"status": status}))).await

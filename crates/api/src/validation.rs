@@ -217,8 +217,16 @@ impl NodePool {
         }
         faults.check_signs("spec.limits", &spec.limits);
         faults.within("spec.weight", spec.weight, 100);
-        let problem = "static pools are not supported: remove it, and the pool launches nodes for pending pods";
-        faults.require(spec.replicas.is_none(), "spec.replicas", problem);
+        if let Some(replicas) = spec.replicas {
+            faults.require(replicas >= 0, "spec.replicas", "must not be negative");
+            faults.require(spec.weight.is_none(), "spec.weight", "a pool with replicas takes no weight: remove it");
+            for (name, _) in spec.limits.iter().filter(|(name, _)| ***name != *NODES) {
+                faults.add(
+                    format_args!("spec.limits[{name}]"),
+                    "a pool with replicas takes no limit but nodes: remove it",
+                );
+            }
+        }
         faults.into_result()
     }
 

@@ -61,7 +61,7 @@ impl Worker for Shadow {
         metrics.shadow_drifted_nodes.set(drifted as i64);
         let verdict = format!("the fleet costs ${:.4}/h, and Tenon's would cost ${:.4}/h", all.current, all.tenon);
         if self.told.replace(verdict.clone()).as_ref() != Some(&verdict) {
-            let evictions: usize = outlook.moves.iter().map(|each| each.evictions().count()).sum();
+            let evictions: usize = outlook.moves.iter().map(|each| each.eviction_count()).sum();
             tracing::info!(moves = outlook.moves.len(), evictions, drifted, "{verdict}");
         }
         Ok(Next::After(PERIOD.max(rest)))

@@ -8,6 +8,8 @@ use crate::{Launch, Pod, PodId, Text};
 /// Why a node should go, the most pressing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Motive {
+    /// Its static pool has more nodes than `replicas`. No budget holds it back.
+    Surplus,
     Empty,
     Drifted,
     /// A DaemonSet's pod does not fit beside its tenants. Budgets count it as drift.
@@ -24,6 +26,7 @@ impl Motive {
     /// The reason that budgets, conditions and Events know it by.
     pub fn reason(self) -> &'static str {
         match self {
+            Self::Surplus => "Surplus",
             Self::Empty => "Empty",
             Self::Drifted | Self::Crowded => "Drifted",
             Self::Underutilized => "Underutilized",
@@ -47,6 +50,8 @@ pub struct Survey {
     /// A node that stays is priced by real machines. Otherwise a bound will do, which gives the same moves sooner.
     pub exact: bool,
     pub progress: Progress,
+    /// For a drifted node of a static pool, the replacement that an interrupted move has left.
+    pub replacements: BTreeMap<usize, usize>,
 }
 
 /// A node that nothing protects.
@@ -99,6 +104,7 @@ impl Terms {
 
     pub fn allowance(&self, motive: Motive) -> Allowance {
         match motive {
+            Motive::Surplus => u32::MAX as Allowance,
             Motive::Empty => self.empty,
             Motive::Drifted | Motive::Crowded => self.drifted,
             Motive::Underutilized => self.underutilized,
@@ -167,6 +173,8 @@ pub struct Move {
     pub launches: Vec<Launch>,
     /// In an order in which the pods can be evicted and their successors bound, one after another.
     pub hops: Vec<Hop>,
+    /// A node of a static pool has no hops: these pods leave it in an ordinary drain.
+    pub drained: Vec<PodId>,
     /// By the hour, with each launch's first choice. It may be negative for a rotation.
     pub saving: f64,
     /// It fits the budgets beside the due moves before it, and waits for none of them.
@@ -177,6 +185,11 @@ impl Move {
     /// Stand-ins move without one.
     pub fn evictions(&self) -> impl Iterator<Item = &Hop> {
         self.hops.iter().filter(|hop| !hop.pod.is_stand_in())
+    }
+
+    /// Those of a drain included.
+    pub fn eviction_count(&self) -> usize {
+        self.evictions().count() + self.drained.iter().filter(|pod| !pod.is_stand_in()).count()
     }
 }
 
@@ -223,6 +236,10 @@ pub enum Stay {
         types: usize,
         wanted: usize,
     },
+    /// Its static pool's `limits.nodes` leaves no room for a replacement beside it.
+    NodeLimit,
+    /// Its static pool can buy no machine now.
+    NoReplica,
     /// The search spent its effort on more promising nodes.
     Later,
 }
@@ -238,6 +255,8 @@ impl Stay {
             Self::Unbalanced { .. } => "unbalanced",
             Self::SpotGate { .. } => "spot-gate",
             Self::SpotTypes { .. } => "spot-types",
+            Self::NodeLimit => "node-limit",
+            Self::NoReplica => "no-replica",
             Self::Later => "later",
         }
     }
@@ -250,6 +269,7 @@ impl Stay {
             | Self::SpotGate { saving }
             | Self::SpotTypes { saving, .. } => Some(*saving),
             Self::NoPlace { .. } | Self::Limit { .. } | Self::NoSaving { .. } | Self::Later => None,
+            Self::NodeLimit | Self::NoReplica => None,
         }
     }
 }
@@ -281,6 +301,10 @@ impl fmt::Display for Stay {
                     "another spot node would save ${saving:.4}/h, but {types} cheaper types would do, of {wanted} needed"
                 )
             }
+            Self::NodeLimit => {
+                write!(f, "its replacement comes first, and limits.nodes leaves no room: set it above spec.replicas")
+            }
+            Self::NoReplica => write!(f, "its pool can buy no replacement now"),
             Self::Later => write!(f, "nodes that waste more come first"),
         }
     }

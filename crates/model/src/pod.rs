@@ -60,6 +60,12 @@ impl Pod {
         Some((self.id.namespace.clone(), self.owner.as_ref()?.name.clone()))
     }
 
+    /// The static pool for one of whose nodes it stands in.
+    pub fn replica_of(&self) -> Option<&Text> {
+        let owner = self.owner.as_ref().filter(|owner| *owner.kind == *crate::Pool::KIND && self.id.is_stand_in());
+        owner.map(|owner| &owner.name)
+    }
+
     /// The name of the DaemonSet that owns it.
     pub fn daemon_set(&self) -> Option<&Text> {
         self.owner.as_ref().filter(|owner| &*owner.kind == "DaemonSet").map(|owner| &owner.name)

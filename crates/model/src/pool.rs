@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::labels::{self, SPOT, WELL_KNOWN};
-use crate::{Catalog, InstanceType, Labels, Limits, Offering, Requirements, Taint, Text};
+use crate::labels::{self, NODE_POOL, SPOT, WELL_KNOWN};
+use crate::resources::PODS;
+use crate::{
+    Catalog, InstanceType, Labels, Limits, Offering, Owner, Pod, PodId, PodSpec, Quantity, Requirement, Requirements,
+    Resources, Taint, Text, Toleration,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pool {
@@ -21,6 +25,8 @@ pub struct Pool {
     pub catalog: Arc<Catalog>,
     /// Why it launches nothing for pods, as a clause: "is not Ready: …", "is being deleted".
     pub unusable: Option<Text>,
+    /// A static pool has this many nodes, and launches none for pods.
+    pub replicas: Option<u64>,
 }
 
 /// A claim's instance types must span `count` values of `key`.
@@ -31,6 +37,32 @@ pub struct MinValues {
 }
 
 impl Pool {
+    pub const KIND: &str = "NodePool";
+
+    pub fn is_static(&self) -> bool {
+        self.replicas.is_some()
+    }
+
+    /// The stand-in for a node that a static pool lacks.
+    pub fn replica(&self, number: u64) -> Pod {
+        let spec = PodSpec {
+            requests: Resources::from_iter([(PODS, Quantity::from_units(1))]),
+            node_selector: [Requirement::equals(Text::from(NODE_POOL), self.name.clone())].into_iter().collect(),
+            tolerations: vec![Toleration::default()],
+            ..PodSpec::default()
+        };
+        Pod {
+            id: self.replica_id(number),
+            owner: Some(Arc::new(Owner { kind: Self::KIND.into(), name: self.name.clone() })),
+            spec: Arc::new(spec),
+            ..Pod::default()
+        }
+    }
+
+    pub fn replica_id(&self, number: u64) -> PodId {
+        PodId::stand_in(&*self.name, "replica", number)
+    }
+
     /// Whether the machine decides this label. For any other key, a requirement makes Tenon choose a value.
     pub fn is_well_known(&self, key: &str) -> bool {
         WELL_KNOWN.contains(&labels::canonical(key)) || self.catalog.keys().contains(key)

@@ -25,6 +25,9 @@ pub struct PoolVerdict {
 pub enum Obstacle {
     /// The pool's own [`unusable`](crate::Pool::unusable).
     Unusable(Text),
+    Static {
+        replicas: u64,
+    },
     /// No offering meets the pool's own requirements; this one removed the last.
     NothingOffered {
         requirement: Option<String>,
@@ -91,6 +94,7 @@ impl Obstacle {
     pub fn rule(&self) -> &'static str {
         match self {
             Self::Unusable(_) => "pool-unusable",
+            Self::Static { .. } => "static-pool",
             Self::NothingOffered { .. } => "nothing-offered",
             Self::Taint(_) => "taint",
             Self::Selector { .. } => "selector",
@@ -113,6 +117,7 @@ impl Obstacle {
     pub fn remedy(&self) -> String {
         match self {
             Self::Unusable(_) => "see the pool's conditions".into(),
+            Self::Static { .. } => "if the pod suits the pool's nodes, raise its spec.replicas".into(),
             Self::NothingOffered { .. } => "widen the pool's requirements, or exclude fewer types".into(),
             Self::Taint(taint) => format!("tolerate {taint}"),
             Self::Selector { .. } => "loosen the pod's selector, or let the pool provide that label".into(),
@@ -148,6 +153,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unusable(why) => write!(f, "the pool {why}"),
+            Self::Static { replicas } => {
+                write!(f, "the pool has spec.replicas: {replicas}, and launches no node for a pod")
+            }
             Self::NothingOffered { requirement: None } => write!(f, "the catalog has no type for this pool"),
             Self::NothingOffered { requirement: Some(rule) } => write!(f, "no type meets the pool's own {rule}"),
             Self::Taint(taint) => write!(f, "the pod does not tolerate {taint}"),

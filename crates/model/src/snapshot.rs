@@ -22,6 +22,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn pool_of(&self, node: &Node) -> Option<&Pool> {
+        self.pools.iter().find(|pool| node.pool.as_ref() == Some(&pool.name))
+    }
+
     /// What counts against the limits of one pool, or with `None` against those over all pools.
     pub fn usage(&self, pool: Option<&str>) -> Usage {
         let mut usage = Usage::default();

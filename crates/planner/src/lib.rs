@@ -16,6 +16,7 @@ mod pack;
 mod problem;
 mod provision;
 mod quota;
+mod replicas;
 mod report;
 mod scatter;
 mod serve;
@@ -31,6 +32,11 @@ pub use check::{Violation, check, check_hops, check_moves};
 pub use consolidate::{outlook, steps};
 
 pub fn plan(snapshot: &Snapshot) -> Plan {
+    let lacks_replicas = snapshot.pending.iter().any(|pod| pod.replica_of().is_some());
+    if lacks_replicas { replicas::plan(snapshot) } else { plan_pods(snapshot) }
+}
+
+fn plan_pods(snapshot: &Snapshot) -> Plan {
     if snapshot.pending.is_empty() {
         return Plan::default();
     }

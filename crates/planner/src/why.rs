@@ -18,7 +18,7 @@ use crate::problem::template::Template;
 /// How far a pod got. The obstacle that it reached last is the one worth telling.
 fn progress(obstacle: &Obstacle) -> u8 {
     match obstacle {
-        Obstacle::Unusable(_) | Obstacle::NothingOffered { .. } => 2,
+        Obstacle::Unusable(_) | Obstacle::Static { .. } | Obstacle::NothingOffered { .. } => 2,
         Obstacle::Taint(_) => 0,
         Obstacle::Selector { .. } | Obstacle::TopologyKey { .. } => 1,
         Obstacle::Volume { .. } => 3,
@@ -59,9 +59,10 @@ impl<'f, 'p> Inquiry<'f, 'p> {
             let templates =
                 (0..problem.templates.len()).filter(|&template| problem.templates[template].pool_index == index);
             let obstacle = templates.map(|template| self.obstacle(class, template)).max_by_key(progress);
-            let obstacle = obstacle.unwrap_or_else(|| match &pool.unusable {
-                Some(why) => Obstacle::Unusable(why.clone()),
-                None => Obstacle::NothingOffered { requirement: Some(pool.requirements.to_string()) },
+            let obstacle = obstacle.unwrap_or_else(|| match (&pool.unusable, pool.replicas) {
+                (Some(why), _) => Obstacle::Unusable(why.clone()),
+                (None, Some(replicas)) => Obstacle::Static { replicas },
+                (None, None) => Obstacle::NothingOffered { requirement: Some(pool.requirements.to_string()) },
             });
             verdicts.push(PoolVerdict { pool: pool.name.clone(), obstacle });
         }

@@ -32,6 +32,9 @@ pub struct ListedMove<'a> {
     sources: Vec<&'a str>,
     replacements: Vec<NewNode<'a>>,
     evictions: Vec<Eviction<'a>>,
+    /// The pods of a static pool's node, for which no destination is chosen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    drained: Vec<String>,
     hourly_saving: f64,
     monthly_saving: f64,
 }
@@ -75,6 +78,7 @@ impl<'a> ListedMove<'a> {
             sources: each.sources.iter().map(|&node| &*snapshot.nodes[node].name).collect(),
             replacements: each.launches.iter().map(NewNode::from).collect(),
             evictions: evictions.collect(),
+            drained: each.drained.iter().filter(|pod| !pod.is_stand_in()).map(ToString::to_string).collect(),
             hourly_saving: rounded(each.saving, 9),
             monthly_saving: rounded(monthly(each.saving), 2),
         }

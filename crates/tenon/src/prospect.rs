@@ -160,6 +160,7 @@ pub fn pool_of<'a>(each: &Move, snapshot: &'a Snapshot) -> &'a str {
 
 pub fn kind_of(each: &Move) -> &'static str {
     match (each.motive, each.sources.len(), each.launches.len()) {
+        (Motive::Surplus, ..) => "surplus",
         (Motive::Empty, ..) => "empty",
         (Motive::Drifted, ..) => "drift",
         (Motive::Crowded, ..) => "crowded",

@@ -66,7 +66,9 @@ impl Beginner {
 
     fn launch(&mut self, context: &Context, state: &mut State, view: &View, planned: &Move) {
         let sources: Vec<Text> = sources(view, planned).cloned().collect();
-        let mut replacements = Vec::new();
+        let left = planned.sources.iter().filter_map(|node| view.surveyed.survey.replacements.get(node));
+        let mut replacements: Vec<_> =
+            left.filter_map(|&node| Some((view.claims[node].clone()?, Vec::new()))).collect();
         for launch in &planned.launches {
             let Some(mut claim) = new_claim(&state.index, &view.snapshot, &view.pools, launch, &mut self.random) else {
                 return;
@@ -153,7 +155,9 @@ impl LimitsLeft {
                 self.0.entry(scope.clone()).or_insert_with(|| state.index.snapshot(state.clock.now()).usage(pool));
             let mut counted = used.clone();
             let replaced = planned.sources.iter().map(|&node| &view.snapshot.nodes[node]);
-            for node in replaced.filter(|node| planned.motive != Motive::Underutilized && within(node.pool.as_ref())) {
+            // A static pool's own limit holds for the old node and the new together.
+            let nets = planned.motive != Motive::Underutilized && !pool.is_some_and(|pool| state.index.is_static(pool));
+            for node in replaced.filter(|node| nets && within(node.pool.as_ref())) {
                 counted.deduct(&node.usage);
             }
             used.add(&more);

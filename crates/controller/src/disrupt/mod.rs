@@ -12,6 +12,7 @@ mod ongoing;
 mod report;
 mod search;
 mod setbacks;
+mod shrink;
 mod shun;
 mod successions;
 

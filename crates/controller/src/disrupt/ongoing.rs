@@ -145,6 +145,8 @@ impl Ongoing {
             {
                 Phase::Confirming
             }
+            // Its node goes by an ordinary drain.
+            (Phase::Evicting, _) if state.index.is_static(&self.pool) => Phase::Drained,
             (Phase::Evicting, _) if successions.awaits(id) => Phase::Evicting,
             (Phase::Evicting, _) if !pods_left || is_waived && all_refused && waited >= WAIVED_STALL => Phase::Drained,
             (Phase::Evicting, _) if waited >= STALL && !others_move => {
@@ -249,6 +251,7 @@ pub(super) fn progress(state: &State, snapshot: &Snapshot, claims: &[Option<Text
     let places = claims.iter().enumerate().filter_map(|(place, claim)| Some((claim.as_ref()?, place))).collect();
     let ailing = state.disruptions.successions.ailing(&state.index);
     let moves = state.disruptions.moves.iter().filter(|(_, each)| !each.has_ended() && each.motive != Motive::Empty);
+    let moves = moves.filter(|(_, each)| !state.index.is_static(&each.pool));
     let (ids, moves) = moves.map(|(id, each)| (*id, each.underway(state, snapshot, &places, &ailing))).unzip();
     (Progress { moves, in_flight: state.disruptions.successions.in_flight().cloned().collect() }, ids)
 }

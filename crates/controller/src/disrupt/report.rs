@@ -115,7 +115,7 @@ pub(super) fn describe(view: &View, planned: &Move) -> String {
     } else {
         format!("replace {} with {}", nodes.join(", "), types.join(", "))
     };
-    let (pods, effect) = (planned.evictions().count(), if planned.saving < 0.0 { "costs" } else { "saves" });
+    let (pods, effect) = (planned.eviction_count(), if planned.saving < 0.0 { "costs" } else { "saves" });
     let pods = if pods == 1 { "1 pod".into() } else { format!("{pods} pods") };
     format!("{what}, which moves {pods} and {effect} ${:.4}/h", planned.saving.abs())
 }
@@ -126,7 +126,7 @@ fn series(each: &Ongoing) -> [String; 3] {
         Motive::Empty => "empty",
         Motive::Underutilized if each.sources.len() > 1 => "multi",
         Motive::Underutilized => "single",
-        Motive::Drifted | Motive::Crowded => "",
+        Motive::Surplus | Motive::Drifted | Motive::Crowded => "",
     };
     [decision.into(), each.motive.reason().to_lowercase(), kind.into()]
 }

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::begin::Beginner;
 use super::report::Reporter;
-use super::{activity, end, ongoing, shun};
+use super::{activity, end, ongoing, shrink, shun};
 use crate::clock::since;
 use crate::context::Context;
 use crate::error::Result;
@@ -116,10 +116,11 @@ impl Search {
         let waits = |each: &mut Candidate| {
             let (pool, claim) = (snapshot.nodes[each.node].pool.as_deref(), claims[each.node].as_deref());
             let is_stirring = || pool.is_some_and(|pool| !disruptions.stirrings.is_still(pool));
-            spent
-                || claim.is_some_and(|claim| set_back.contains(claim))
-                || each.motive != Motive::Empty && resting
-                || each.motive == Motive::Underutilized && is_stirring()
+            each.motive != Motive::Surplus
+                && (spent
+                    || claim.is_some_and(|claim| set_back.contains(claim))
+                    || each.motive != Motive::Empty && resting
+                    || each.motive == Motive::Underutilized && is_stirring())
         };
         let deferred: BTreeSet<_> = survey.candidates.extract_if(.., waits).map(|each| each.node).collect();
         let changes = surveyed.changes_at.and_then(|at| Instant::now().checked_add(since(now, at)));
@@ -132,7 +133,9 @@ impl Search {
     async fn act(&mut self, view: &View, outlook: &Outlook, refused: Vec<usize>) {
         let context = &*self.context.clone();
         let due = outlook.moves.iter().enumerate().filter(|(index, each)| each.due && !refused.contains(index));
-        self.beginner.begin(context, view, due.map(|(_, each)| each).collect()).await;
+        let (surplus, others) = due.map(|(_, each)| each).partition(|each| each.motive == Motive::Surplus);
+        shrink::shrink(context, view, surplus).await;
+        self.beginner.begin(context, view, others).await;
         shun::update(context, view, outlook).await;
         self.reporter.report(context, view, outlook);
     }

@@ -47,8 +47,7 @@ impl Index {
 
     /// The next snapshot obeys them.
     pub fn set_gates(&mut self, gates: Gates) {
-        let before = std::mem::replace(&mut self.settings.gates, gates);
-        if before.reserved_capacity != gates.reserved_capacity {
+        if std::mem::replace(&mut self.settings.gates, gates) != gates {
             self.rebuild_pools();
         }
     }

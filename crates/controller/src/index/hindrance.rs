@@ -82,7 +82,7 @@ impl fmt::Display for Hindrance {
             Self::NotInitialized => write!(f, "it is not initialized yet"),
             Self::Held => write!(f, "it is held for the pods that it was bought for"),
             Self::NoPool => write!(f, "it belongs to no NodePool: delete its NodeClaim to remove it"),
-            Self::StaticPool => write!(f, "its pool has spec.replicas: delete its NodeClaim to remove it"),
+            Self::StaticPool => write!(f, "its pool is static: lower spec.replicas to remove a node"),
             Self::Wanted => write!(f, "pods are planned onto it, or a move involves it"),
             Self::Nominated { pod } => write!(f, "{pod} is nominated to it"),
             Self::Reserved { by } => write!(f, "{by} holds room on it, and cannot move: wait for that to end"),

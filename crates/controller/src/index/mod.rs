@@ -21,6 +21,7 @@ mod protection;
 mod sizes;
 mod snapshot;
 mod store;
+mod surplus;
 mod survey;
 mod terms;
 #[cfg(test)]

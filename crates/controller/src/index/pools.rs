@@ -239,6 +239,7 @@ impl Index {
             min_values: pool.spec.min_values(),
             limits: pool.spec.model_limits(),
             catalog: self.catalogs().for_sale(name).cloned().unwrap_or_default(),
+            replicas: pool.spec.replicas.map(|replicas| replicas.try_into().unwrap_or(0)),
             unusable: self.unusable(pool).map(Into::into),
         }
     }
@@ -251,6 +252,9 @@ impl Index {
         }
         if self.identity(class).is_none() {
             return Some(format!("has a node class of kind {kind} in {group}, which this provider does not serve"));
+        }
+        if pool.spec.replicas.is_some() && !self.gates().static_capacity {
+            return Some("has spec.replicas, and the feature gate StaticCapacity is off".into());
         }
         if let Err(faults) = self.validate_pool(pool) {
             return Some(format!("is not Ready: {faults}"));

@@ -94,6 +94,7 @@ impl Index {
         candidates.sort_by_key(|(drifted, candidate)| (candidate.motive, *drifted));
         let mut found = surveyor.found;
         found.survey.candidates = candidates.into_iter().map(|(_, candidate)| candidate).collect();
+        self.add_surplus(&mut found, snapshot, claims, activity, now);
         found.survey.spot_to_spot = activity.spot_to_spot;
         found.survey.shunned = self.shunned(snapshot);
         found
@@ -175,7 +176,7 @@ impl<'a> Surveyor<'a> {
             return Err(Hindrance::Held);
         }
         let pool = claim.pool().and_then(|pool| index.node_pool(pool)).ok_or(Hindrance::NoPool)?;
-        if pool.spec.replicas.is_some() {
+        if pool.spec.replicas.is_some() && !(claim.is_true(DRIFTED) && index.gates().static_capacity) {
             return Err(Hindrance::StaticPool);
         }
 
@@ -203,6 +204,14 @@ impl<'a> Surveyor<'a> {
 
     /// The most pressing motive that nothing hinders, unless its budget is zero and another's is not.
     fn motive(&mut self, model: &Node, member: &Member) -> Result<Motive, Hindrance> {
+        if member.pool.spec.replicas.is_some() {
+            // An empty node is replaced too, so a pause holds it back as well.
+            let paused = member.claim.pool().and_then(|pool| self.activity.paused.get(pool));
+            let hindrance =
+                self.hindrance(member, Motive::Drifted).or(paused.map(|why| Hindrance::Paused { why: why.clone() }));
+            self.look_again_at(hindrance.as_ref().and_then(Hindrance::until));
+            return hindrance.map_or(Ok(Motive::Drifted), Err);
+        }
         let crowded_at = self.shut_out.crowded_at(model, &member.pods);
         self.look_again_at(crowded_at);
         let saving = if member.movers.is_empty() { Motive::Empty } else { Motive::Underutilized };

@@ -16,8 +16,11 @@ pub fn check(snapshot: &Snapshot, launch: &Launch, pods: &[&Pod], mut report: im
         return Node::default();
     };
     let node = node(pool, launch);
-    describes_itself(launch, &node, pods)
-        .and_then(|()| machines_will_do(snapshot, pool, launch, pods))
+    // Pods may count on a replica's first choice, as on any claim's, but have no say in its fallbacks.
+    let bought_for = if pool.is_static() { &[] } else { pods };
+    has_a_cause(pool, pods)
+        .and_then(|()| describes_itself(launch, &node, pods))
+        .and_then(|()| machines_will_do(snapshot, pool, launch, bought_for))
         .unwrap_or_else(&mut report);
     if !launch.min_values_relaxed
         || snapshot.policy.min_values == MinValuesPolicy::Strict && pool.limits.is_empty() && snapshot.limits.is_empty()
@@ -58,9 +61,19 @@ fn node(pool: &Pool, launch: &Launch) -> Node {
     }
 }
 
+/// In a static pool, one that has no pods replaces a node.
+fn has_a_cause(pool: &Pool, pods: &[&Pod]) -> Result<(), String> {
+    let replicas = pods.iter().filter(|pod| pod.replica_of() == Some(&pool.name)).count();
+    match (pool.is_static(), pods.is_empty()) {
+        (false, true) => Err("has no pods".into()),
+        (true, false) if replicas != 1 => Err(format!("is of a static pool, and is for {replicas} of its replicas")),
+        _ => Ok(()),
+    }
+}
+
 fn describes_itself(launch: &Launch, node: &Node, pods: &[&Pod]) -> Result<(), String> {
-    if pods.is_empty() || !pods.iter().map(|pod| &pod.id).eq(&launch.pods) {
-        return Err("has no pods, or lists others than are placed on it".into());
+    if !pods.iter().map(|pod| &pod.id).eq(&launch.pods) {
+        return Err("lists others than are placed on it".into());
     }
     if let Some(pod) = pods.iter().find(|pod| pod.blocked.is_some()) {
         return Err(format!("is for {}, for which nothing may be bought", pod.id));

@@ -129,6 +129,7 @@ impl<'a> Books<'a> {
             moves_its_movers(each, &sources, &nodes),
             self.keeps_budget(each, &sources, &nodes),
             self.keeps_limits(each, &nodes),
+            keeps_replicas(self.snapshot, each, &nodes),
             saves(each, &nodes),
             keeps_spot_rules(self.survey, each, &nodes),
         ];
@@ -183,6 +184,7 @@ impl<'a> Books<'a> {
 
 fn moves_its_movers(each: &Move, sources: &[&Candidate], nodes: &[&Node]) -> Result<(), String> {
     let mut unclaimed: FxHashSet<_> = each.hops.iter().map(|hop| (hop.from, &hop.pod)).collect();
+    unclaimed.extend(sources.iter().flat_map(|source| each.drained.iter().map(|pod| (source.node, pod))));
     for (source, node) in sources.iter().zip(nodes) {
         let mut movers = source.movers.iter().filter_map(|mover| node.pods.get(mover.pod));
         if let Some(pod) = movers.find(|pod| !unclaimed.remove(&(source.node, &pod.id))) {
@@ -191,6 +193,17 @@ fn moves_its_movers(each: &Move, sources: &[&Candidate], nodes: &[&Node]) -> Res
     }
     let stray = each.hops.iter().find(|hop| unclaimed.contains(&(hop.from, &hop.pod)));
     stray.map_or(Ok(()), |hop| Err(format!("{} is moved, but is not among the pods that must leave a source", hop.pod)))
+}
+
+fn keeps_replicas(snapshot: &Snapshot, each: &Move, nodes: &[&Node]) -> Result<(), String> {
+    for pool in snapshot.pools.iter().filter(|pool| pool.is_static()) {
+        let removed = nodes.iter().filter(|node| node.pool.as_ref() == Some(&pool.name)).count();
+        let launched = each.launches.iter().filter(|launch| launch.pool == pool.name).count();
+        if launched > removed || removed > 0 && !matches!(each.motive, Motive::Surplus | Motive::Drifted) {
+            return Err(format!("the move changes the size of {}, which is static", pool.name));
+        }
+    }
+    Ok(())
 }
 
 fn saves(each: &Move, nodes: &[&Node]) -> Result<(), String> {

@@ -6,6 +6,7 @@
 //! has begun, `wave` says which of its pods to evict next.
 
 mod board;
+mod fixed;
 mod lift;
 mod price;
 mod rehearse;
@@ -15,8 +16,8 @@ mod wave;
 
 use std::collections::BTreeSet;
 
-use tenon_model::Snapshot;
-use tenon_model::disruption::{Motive, Outlook, Progress, Step, Survey};
+use tenon_model::disruption::{Candidate, Motive, Outlook, Progress, Step, Survey};
+use tenon_model::{Pool, Snapshot};
 
 use self::board::Board;
 use self::lift::Lifted;
@@ -26,6 +27,20 @@ use crate::problem::Problem;
 
 /// The moves that lead to the cheapest fleet that is worth its evictions.
 pub fn outlook(snapshot: &Snapshot, survey: &Survey) -> Outlook {
+    let is_fixed = |each: &&Candidate| snapshot.pool_of(&snapshot.nodes[each.node]).is_some_and(Pool::is_static);
+    let (fixed, others): (Vec<_>, Vec<_>) = survey.candidates.iter().partition(is_fixed);
+    if fixed.is_empty() {
+        return repack(snapshot, survey);
+    }
+    let fixed = fixed::outlook(snapshot, survey, fixed);
+    let others = Survey { candidates: others.into_iter().cloned().collect(), ..survey.clone() };
+    let mut outlook = repack(&fixed::beside(snapshot, &fixed.moves), &others);
+    outlook.moves.extend(fixed.moves);
+    outlook.stays.extend(fixed.stays);
+    outlook
+}
+
+fn repack(snapshot: &Snapshot, survey: &Survey) -> Outlook {
     if survey.candidates.is_empty() {
         return Outlook::default();
     }

@@ -113,7 +113,7 @@ impl Board<'_> {
             hops.push(Hop { pod: self.id(mover.pod).clone(), from: mover.host, to });
         }
         let launches = trial.launches.into_iter().map(|(_, launch)| launch).collect();
-        Move { motive, sources: sources.to_vec(), launches, hops, saving: trial.saving, due }
+        Move { motive, sources: sources.to_vec(), launches, hops, drained: Vec::new(), saving: trial.saving, due }
     }
 
     fn cancel_purchases(&mut self) {

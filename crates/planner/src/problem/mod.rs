@@ -196,7 +196,9 @@ impl<'a> Problem<'a> {
 fn templates<'a>(snapshot: &'a Snapshot, demand: &Demand) -> Vec<Template<'a>> {
     let mut shelves = FxHashMap::default();
     let mut templates = Vec::new();
-    for (pool_index, pool) in snapshot.pools.iter().enumerate().filter(|(_, pool)| pool.unusable.is_none()) {
+    for (pool_index, pool) in
+        snapshot.pools.iter().enumerate().filter(|(_, pool)| pool.unusable.is_none() && !pool.is_static())
+    {
         let shelf = shelves
             .entry(Arc::as_ptr(&pool.catalog))
             .or_insert_with(|| Rc::new(Shelf::new(&pool.catalog, &demand.dimensions)));

@@ -12,6 +12,7 @@ mod open_keys;
 mod properties;
 mod random;
 mod reasons;
+mod replicas;
 mod rules;
 mod running;
 mod simulation;

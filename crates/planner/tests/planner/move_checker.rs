@@ -39,7 +39,15 @@ impl Case {
         let (hop, pool) = (hop(pod, source, Target::Launch(0)), &self.snapshot.pools[0]);
         let launches = vec![Launch { pods: vec![hop.pod.clone()], ..launch(pool, choice(pool, "c2"), Labels::new()) }];
         let (motive, sources) = (Motive::Underutilized, vec![source]);
-        self.moves.push(Move { motive, sources, launches, hops: vec![hop], saving: 0.32, due: true });
+        self.moves.push(Move {
+            motive,
+            sources,
+            launches,
+            hops: vec![hop],
+            drained: Vec::new(),
+            saving: 0.32,
+            due: true,
+        });
     }
 
     fn rotate(&mut self) {

@@ -24,7 +24,7 @@ pub struct Next {
 impl Allowance {
     pub fn of(motive: Motive, pool: &NodePool, world: &World) -> Self {
         let reason = match motive {
-            Motive::Empty => DisruptionReason::Empty,
+            Motive::Surplus | Motive::Empty => DisruptionReason::Empty,
             Motive::Drifted | Motive::Crowded => DisruptionReason::Drifted,
             Motive::Underutilized => DisruptionReason::Underutilized,
         };

@@ -137,6 +137,7 @@ impl<'a> Inquiry<'a> {
             (Some(_), _) if self.snapshot.nodes[at].state == NodeState::Arriving => {
                 fate.explanation.push(stage_of(self.claim));
             }
+            _ if self.claim.pool().is_some_and(|pool| self.world.index.is_static(pool)) => {}
             (Some(_), _) | (None, None | Some(Stay::Later)) => self.weigh_alone(&mut fate)?,
             (None, Some(stay)) => fate.hourly_saving = stay.saving(),
         }
@@ -158,14 +159,16 @@ impl<'a> Inquiry<'a> {
             format!(", with {}", first_few(others.into_iter(), MOST_NAMES))
         };
         let why = match each.motive {
+            Motive::Surplus => "its pool has more nodes than spec.replicas",
             Motive::Empty => "it is empty",
             Motive::Drifted => "it has drifted",
             Motive::Crowded => "a DaemonSet's pod does not fit on it",
             Motive::Underutilized => "its pods can run for less",
         };
         let mut explanation = vec![format!("A move ({}) removes it{company}, as {why}.", kind_of(each))];
-        explanation.extend(each.launches.iter().map(|launch| {
-            format!("It launches {}, for {}.", Machine::from(&launch.choice), counted(launch.pods.len(), "pod"))
+        explanation.extend(each.launches.iter().map(|launch| match launch.pods.len() {
+            0 => format!("It launches {} in its place.", Machine::from(&launch.choice)),
+            pods => format!("It launches {}, for {}.", Machine::from(&launch.choice), counted(pods, "pod")),
         }));
         explanation.push(format!("It {} {}.", if each.saving < 0.0 { "adds" } else { "saves" }, effect(each)));
         explanation.push(match start {
@@ -238,7 +241,7 @@ impl<'a> Inquiry<'a> {
 
 /// `$0.1000 an hour, $73.00 a month, with 2 evictions and 1 new node`.
 fn effect(each: &Move) -> String {
-    let (amount, evictions) = (each.saving.abs(), counted(each.evictions().count(), "eviction"));
+    let (amount, evictions) = (each.saving.abs(), counted(each.eviction_count(), "eviction"));
     let launches =
         if each.launches.is_empty() { "no new node".into() } else { counted(each.launches.len(), "new node") };
     format!("${amount:.4} an hour, ${:.2} a month, with {evictions} and {launches}", monthly(amount))

@@ -75,6 +75,14 @@ pub fn answer<'a>(world: &'a World, snapshot: &Snapshot, name: &'a str) -> Resul
     let standing = model.unusable.as_deref().unwrap_or("is Ready").trim_end_matches('.');
     let pool = index.node_pool(name).ok_or_else(|| BadInput::new(format!("nodepool {name} {standing}")))?;
     let mut explanation = vec![format!("It {standing}.")];
+    if let Some(roster) = index.roster(pool) {
+        let (wanted, has) = (roster.wanted, roster.members.len());
+        explanation.push(format!("It is static: spec.replicas is {wanted}, and it has {has}."));
+        let surplus: Vec<_> = index.surplus(&roster, world.now).iter().map(|claim| claim.name_any()).collect();
+        explanation.extend((!surplus.is_empty()).then(|| format!("To be removed: {}.", surplus.join(", "))));
+        explanation
+            .extend((wanted > has).then(|| format!("It lacks {}: `tenon plan` shows the launches.", wanted - has)));
+    }
     let mode = index.disruption_mode(pool);
     explanation.extend(mode.as_ref().err().map(|warning| format!("{warning}.")));
     let disruption = mode.unwrap_or(DisruptionMode::Observe);

@@ -47,7 +47,7 @@ fn each(out: &mut dyn Write, moves: &[(&Move, Start)], snapshot: &Snapshot) -> i
             pool_of(each, snapshot).into(),
             first_few(sources, MOST_NAMES),
             if each.launches.is_empty() { "-".into() } else { first_few(machines, MOST_NAMES) },
-            each.evictions().count().to_string(),
+            each.eviction_count().to_string(),
             format!("{:.4}", each.saving),
             when(start),
         ]
@@ -65,7 +65,7 @@ fn groups(out: &mut dyn Write, moves: &[(&Move, Start)], snapshot: &Snapshot) ->
             sum(|_| 1),
             sum(|each| each.sources.len()),
             sum(|each| each.launches.len()),
-            sum(|each| each.evictions().count()),
+            sum(|each| each.eviction_count()),
         ];
         [kind, pool, moves, sources, launches, hops, format!("{:.4}", saving(group)), start]
     };
@@ -99,7 +99,7 @@ pub fn summary(out: &mut dyn Write, Report { snapshot, plan, prospect, .. }: &Re
     if moves.is_empty() {
         writeln!(out, "\nNo node is to be removed.")?;
     } else {
-        let evictions = counted(moves.iter().map(|(each, _)| each.evictions().count()).sum(), "eviction");
+        let evictions = counted(moves.iter().map(|(each, _)| each.eviction_count()).sum(), "eviction");
         writeln!(out, "\n{} with {evictions}: {}.", counted(moves.len(), "move"), Vec::from_iter(starts).join(", "))?;
     }
     let rules = tallied(prospect.keepers(snapshot).map(|(_, keeper)| keeper.rule));

@@ -3,3 +3,4 @@
 mod buffers;
 mod gangs;
 mod koordinator;
+mod static_pools;

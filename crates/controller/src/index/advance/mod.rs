@@ -3,6 +3,7 @@
 mod buffers;
 mod gangs;
 mod koordinator;
+mod replicas;
 mod seats;
 #[cfg(test)]
 mod tests;
@@ -100,6 +101,7 @@ impl Index {
         self.add_buffers(&mut advance);
         self.add_gangs(&mut advance, now);
         self.add_reservations(&mut advance, now);
+        self.add_replicas_missing(&mut advance);
         self.advance = advance;
     }
 

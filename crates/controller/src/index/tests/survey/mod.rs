@@ -4,6 +4,7 @@ mod budgets;
 mod crowding;
 mod motives;
 mod protections;
+mod replicas;
 mod terms;
 
 use jiff::{SignedDuration, Timestamp};
