@@ -903,6 +903,193 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: capacitybuffers.autoscaling.x-k8s.io
+spec:
+  group: autoscaling.x-k8s.io
+  names:
+    categories:
+    - autoscaling
+    kind: CapacityBuffer
+    plural: capacitybuffers
+    shortNames:
+    - cb
+    singular: capacitybuffer
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioningStrategy
+      name: Strategy
+      type: string
+    - jsonPath: .status.podTemplateRef.name
+      name: PodTemplate
+      type: string
+    - jsonPath: .status.replicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.conditions[*].type
+      name: ConditionsType
+      type: string
+    - jsonPath: .status.conditions[*].status
+      name: ConditionsStatus
+      type: string
+    - jsonPath: .status.conditions[*].reason
+      name: ConditionsReason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A CapacityBuffer keeps room for pods that do not exist yet.
+        properties:
+          spec:
+            description: The shape of one unit of spare room, and how many are kept.
+            properties:
+              limits:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The most that all the units request together. Alone, it asks for as many as fit.
+                nullable: true
+                type: object
+              percentage:
+                description: Units for every hundred replicas of `scalableRef`, rounded up.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+              podTemplateRef:
+                description: A PodTemplate in this namespace, whose pod is one unit.
+                nullable: true
+                properties:
+                  name:
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              provisioningStrategy:
+                default: buffer.x-k8s.io/active-capacity
+                description: How the room is kept. Only the default is served.
+                nullable: true
+                type: string
+              replicas:
+                description: A number of units. With `percentage`, the larger counts.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+              scalableRef:
+                description: >-
+                  A Deployment, StatefulSet or ReplicaSet in this namespace, whose pod is one
+                  unit.
+                nullable: true
+                properties:
+                  apiGroup:
+                    description: "`apps`, which is also the default."
+                    nullable: true
+                    type: string
+                  kind:
+                    minLength: 1
+                    type: string
+                  name:
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: with podTemplateRef, give replicas or limits
+              rule: "!has(self.podTemplateRef) || has(self.replicas) || has(self.limits)"
+            - message: give podTemplateRef or scalableRef, not both
+              rule: "!has(self.podTemplateRef) || !has(self.scalableRef)"
+          status:
+            nullable: true
+            properties:
+              conditions:
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              podTemplateGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              podTemplateRef:
+                nullable: true
+                properties:
+                  name:
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              provisioningStrategy:
+                nullable: true
+                type: string
+              replicas:
+                description: The number of units that room is kept for.
+                format: int32
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: CapacityBuffer
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: kwoknodeclasses.karpenter.kwok.sh
 spec:
   group: karpenter.kwok.sh
