@@ -79,8 +79,8 @@ fn each_other_fault_of_a_pool_names_its_field() {
     for (patch, field, words) in [
         ("weight: 0", "weight", "1 to 100"),
         ("replicas: -1", "replicas", "negative"),
-        ("{replicas: 2, weight: 5}", "weight", "no weight"),
-        ("{replicas: 2, limits: {cpu: 8}}", "limits[cpu]", "but nodes"),
+        ("replicas: 2, weight: 5", "weight", "no weight"),
+        ("replicas: 2, limits: {cpu: 8}", "limits[cpu]", "but nodes"),
         ("limits: {cpu: -1}", "limits[cpu]", "negative"),
         ("template: {spec: {nodeClassRef: {name: ''}}}", "template.spec.nodeClassRef.name", "empty"),
         ("template: {spec: {nodeClassRef: {group: a/v1}}}", "template.spec.nodeClassRef.group", "version"),
