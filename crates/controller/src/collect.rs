@@ -1,11 +1,11 @@
 //! Garbage collection, both ways: claims whose machine has gone, and machines that no claim wants.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use kube::ResourceExt;
+use rustc_hash::FxHashSet;
 use tenon_api::conditions::REGISTERED;
 use tenon_api::{Conditioned, NodeClaim};
 use tenon_cloud::Machine;
@@ -30,7 +30,7 @@ impl Worker for Collector {
         let mut claims: Vec<_> =
             context.state().index.claims().filter(|claim| claim.is_true(REGISTERED)).cloned().collect();
         let mut machines = context.cloud.list().await?;
-        let listed: HashSet<_> = machines.iter().map(|machine| machine.provider_id.clone()).collect();
+        let listed: FxHashSet<_> = machines.iter().map(|machine| machine.provider_id.clone()).collect();
         let (now, mut wait) = (context.clock.now(), PERIOD);
         {
             let state = context.state();

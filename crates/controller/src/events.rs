@@ -1,11 +1,11 @@
 //! Kubernetes Events. Repeats are muted, and a flood is cut short rather than left to delay real work.
 
-use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
+use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tenon_model::PodId;
@@ -92,15 +92,15 @@ impl Event {
 
 /// Decides which Events are worth a request.
 struct Gate {
-    muted_until: HashMap<(Option<String>, &'static str, String), Instant>,
+    muted_until: FxHashMap<(Option<String>, &'static str, String), Instant>,
     next_sweep: Instant,
     /// One for each reason, so that a thousand of one kind cannot crowd out another.
-    buckets: HashMap<&'static str, Bucket>,
+    buckets: FxHashMap<&'static str, Bucket>,
 }
 
 impl Gate {
     fn new(now: Instant) -> Self {
-        Self { muted_until: HashMap::new(), next_sweep: now, buckets: HashMap::new() }
+        Self { muted_until: FxHashMap::default(), next_sweep: now, buckets: FxHashMap::default() }
     }
 
     fn admit(&mut self, event: &Event, now: Instant) -> bool {

@@ -1,12 +1,12 @@
 //! What a process that died has left on nodes, claims and pods, and its undoing by another. A shutdown leaves none of it.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tenon_api::conditions::DISRUPTION_REASON;
@@ -60,7 +60,7 @@ impl Leftover {
 
     /// The marks of moves, which Karpenter makes too. A node that is being deleted keeps them.
     pub fn of_moves(nodes: &[slim::Node], claims: &[NodeClaim]) -> Vec<Self> {
-        let nodes: HashMap<_, _> = nodes.iter().filter_map(|node| Some((node.provider_id()?, node))).collect();
+        let nodes: FxHashMap<_, _> = nodes.iter().filter_map(|node| Some((node.provider_id()?, node))).collect();
         let mut marks = Vec::new();
         for claim in claims.iter().filter(|claim| !is_deleted(*claim)) {
             let node = claim.provider_id().and_then(|id| nodes.get(id).copied());

@@ -1,12 +1,12 @@
 //! A work queue with a task for each key that has work, so that a slow or failing key holds up no other.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -35,7 +35,7 @@ where
     K: Clone + Display + Eq + Hash + Send + 'static,
     W: Worker,
 {
-    let mut alarms: HashMap<K, Arc<Notify>> = HashMap::new();
+    let mut alarms: FxHashMap<K, Arc<Notify>> = FxHashMap::default();
     let mut tasks = JoinSet::new();
     loop {
         let key = tokio::select! {

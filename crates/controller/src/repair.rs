@@ -1,12 +1,12 @@
 //! Removing nodes that stay unhealthy, unless so many are that the fault is unlikely to be theirs.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use tenon_api::{NodeClaim, slim};
 use tenon_cloud::RepairPolicy;
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL};
@@ -76,7 +76,7 @@ struct Census {
 
 fn triage(index: &Index, policies: &[RepairPolicy], now: Timestamp) -> Triage {
     // By pool, and the whole cluster under `None`.
-    let mut censuses: HashMap<Option<&str>, Census> = HashMap::new();
+    let mut censuses: FxHashMap<Option<&str>, Census> = FxHashMap::default();
     let mut ailing = Vec::new();
     for node in index.nodes() {
         let ailment = ailment(node, policies, now);

@@ -1,11 +1,12 @@
 //! What the loops share: the index, and the little that is not written in the cluster.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::{NodeClaim, slim};
 use tenon_model::{Pod, PodId, Text};
 use tokio::sync::{Notify, mpsc};
@@ -63,14 +64,14 @@ pub(crate) struct State {
     /// Nodes that bear the annotation of a hold.
     pub held: BTreeSet<Text>,
     /// The claims, and Nodes without one, whose departure a plan has been asked for.
-    pub leaving: HashSet<Text>,
+    pub leaving: FxHashSet<Text>,
     /// When a pod other than a daemon last came to a node or left it.
-    pub pod_events: HashMap<Text, Timestamp>,
+    pub pod_events: FxHashMap<Text, Timestamp>,
     /// The node and the volume of each VolumeAttachment, with whether the current list has shown it.
-    pub attachments: HashMap<String, (slim::AttachmentSpec, bool)>,
+    pub attachments: FxHashMap<String, (slim::AttachmentSpec, bool)>,
     pub agenda: Agenda,
     /// What the provider last found when it compared each claim with its node class.
-    pub class_drift: HashMap<Text, Finding>,
+    pub class_drift: FxHashMap<Text, Finding>,
     pub registrations: Registrations,
     pub trials: Trials,
     /// `None` unless this process keeps series of single objects.
@@ -97,11 +98,11 @@ impl State {
             planning: false,
             daemons: Vec::new(),
             held: BTreeSet::new(),
-            leaving: HashSet::new(),
-            pod_events: HashMap::new(),
-            attachments: HashMap::new(),
+            leaving: FxHashSet::default(),
+            pod_events: FxHashMap::default(),
+            attachments: FxHashMap::default(),
             agenda: Agenda::default(),
-            class_drift: HashMap::new(),
+            class_drift: FxHashMap::default(),
             registrations: Registrations::default(),
             history: None,
             trials: Trials::default(),
@@ -191,8 +192,8 @@ impl State {
     }
 
     /// The planned pods that still need a node, by claim and in the plan's order.
-    pub fn awaited(&self) -> HashMap<Text, Vec<Arc<PodRecord>>> {
-        let mut awaited: HashMap<Text, Vec<_>> = HashMap::new();
+    pub fn awaited(&self) -> FxHashMap<Text, Vec<Arc<PodRecord>>> {
+        let mut awaited: FxHashMap<Text, Vec<_>> = FxHashMap::default();
         for (pod, claim) in self.intent.iter().flatten() {
             if let Some(record) = self.index.pod(pod).filter(|record| self.index.is_demand(record)) {
                 awaited.entry(claim.clone()).or_default().push(record.clone());

@@ -1,12 +1,13 @@
 //! The status of NodePools and NodeOverlays, and the gauges that go with it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 use tenon_api::conditions::{DRIFTED, NODE_CLASS_READY, NODE_REGISTRATION_HEALTHY, READY, VALIDATION_SUCCEEDED};
 use tenon_api::{Conditioned, NODES, NodeClaim, NodeOverlay, NodePool, POOL_HASH_VERSION, Verdict, keys};
@@ -27,7 +28,7 @@ const REMINDER: Duration = Duration::from_hours(1);
 
 /// How each pool's latest few claims ended: `None` registered, and the others timed out for that reason.
 #[derive(Default)]
-pub(crate) struct Registrations(HashMap<String, VecDeque<Option<&'static str>>>);
+pub(crate) struct Registrations(FxHashMap<String, VecDeque<Option<&'static str>>>);
 
 impl Registrations {
     pub fn note(&mut self, pool: &str, failure: Option<&'static str>) {
@@ -90,9 +91,9 @@ impl Worker for Status {
 }
 
 /// What counts against each pool's limits.
-fn usage(state: &mut State) -> HashMap<String, Usage> {
+fn usage(state: &mut State) -> FxHashMap<String, Usage> {
     let claims: Vec<_> = state.index.claims().filter(|claim| !is_deleted(&***claim)).cloned().collect();
-    let mut usage: HashMap<String, Usage> = HashMap::new();
+    let mut usage: FxHashMap<String, Usage> = FxHashMap::default();
     for claim in claims.iter().filter(|claim| claim.provider_id().is_some()) {
         if let Some((pool, node)) = claim.pool().zip(state.index.node_model(&claim.name_any())) {
             usage.entry(pool.into()).or_default().add(&node.usage);
@@ -191,7 +192,7 @@ async fn stamp_hash(context: &Context, pool: &NodePool) -> Result<NodePool> {
     context.patch(pool, stamp(hash)).await
 }
 
-fn publish_gauges(context: &Context, pools: &[Arc<NodePool>], usage: &HashMap<String, Usage>) {
+fn publish_gauges(context: &Context, pools: &[Arc<NodePool>], usage: &FxHashMap<String, Usage>) {
     let metrics = &context.metrics;
     [&metrics.pool_limit, &metrics.pool_usage, &metrics.pool_hourly_cost].into_iter().for_each(|gauge| gauge.reset());
     for pool in pools {

@@ -1,10 +1,10 @@
 //! What is going on in the cluster that a search should wait for, or keep clear of.
 
-use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_model::{Owner, OwnerId, Snapshot, Text};
 use tokio::time::Instant;
 
@@ -25,9 +25,9 @@ const BUSY: Duration = Duration::from_secs(65);
 
 #[derive(Default)]
 pub(crate) struct Stirrings {
-    pools: HashMap<Text, Stirring>,
+    pools: FxHashMap<Text, Stirring>,
     /// By the UID of a Deployment that is replacing its pods: its namespace and name, and when it last changed.
-    rollouts: HashMap<String, (String, String, Instant)>,
+    rollouts: FxHashMap<String, (String, String, Instant)>,
 }
 
 #[derive(Default)]
@@ -83,8 +83,9 @@ impl Stirrings {
         pools.flatten().chain(rollouts).filter(|at| *at > Instant::now()).min()
     }
 
-    fn rolling_owners(&self, snapshot: &Snapshot) -> HashSet<OwnerId> {
-        let rolling: HashSet<_> = self.rollouts.values().map(|(namespace, name, _)| (&**namespace, &**name)).collect();
+    fn rolling_owners(&self, snapshot: &Snapshot) -> FxHashSet<OwnerId> {
+        let rolling: FxHashSet<_> =
+            self.rollouts.values().map(|(namespace, name, _)| (&**namespace, &**name)).collect();
         let nodes = if rolling.is_empty() { &[] } else { &snapshot.nodes[..] };
         let owners =
             nodes.iter().flat_map(|node| &node.pods).filter_map(|pod| Some((&pod.id.namespace, pod.owner.as_deref()?)));
@@ -123,12 +124,17 @@ pub(crate) fn note_pod(state: &mut State, change: &Change, before: Option<&PodRe
 }
 
 /// Brings what is remembered up to date, and returns it. `wanted` is from [`wanted`].
-pub(super) fn take(state: &mut State, snapshot: &Snapshot, mut wanted: HashSet<Text>, started: Timestamp) -> Activity {
+pub(super) fn take(
+    state: &mut State,
+    snapshot: &Snapshot,
+    mut wanted: FxHashSet<Text>,
+    started: Timestamp,
+) -> Activity {
     let (index, disruptions) = (&state.index, &mut state.disruptions);
     let stirrings = &mut disruptions.stirrings;
     stirrings.pools.retain(|pool, _| index.node_pool(pool).is_some());
     stirrings.rollouts.retain(|_, (.., changed)| changed.elapsed() < ROLLOUT_PATIENCE);
-    let growing: HashSet<&str> = wanted.iter().filter_map(|claim| index.claim(claim)?.pool()).collect();
+    let growing: FxHashSet<&str> = wanted.iter().filter_map(|claim| index.claim(claim)?.pool()).collect();
     growing.iter().for_each(|&pool| _ = stirrings.pools.entry(pool.into()).or_default());
     for (pool, stirring) in &mut stirrings.pools {
         stirring.awaited = growing.contains(&**pool).then(|| stirring.awaited.unwrap_or_else(Instant::now));
@@ -151,7 +157,7 @@ pub(super) fn take(state: &mut State, snapshot: &Snapshot, mut wanted: HashSet<T
 }
 
 /// The claims that pending pods are planned onto or nominated to, or `None` while the plan is out of date.
-pub(super) fn wanted(state: &State) -> Option<HashSet<Text>> {
+pub(super) fn wanted(state: &State) -> Option<FxHashSet<Text>> {
     let unplanned =
         (state.batch.is_some() || state.planning) && state.index.unbound().any(|pod| state.index.is_demand(pod));
     if state.intent.is_none() || unplanned {

@@ -1,9 +1,9 @@
 //! Beginning moves: taint the sources, and ask for the replacements.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 use tenon_api::conditions::DISRUPTION_REASON;
 use tenon_api::{NodeClaim, Verdict, keys};
@@ -102,7 +102,7 @@ fn sources<'v>(view: &'v View, planned: &Move) -> impl Iterator<Item = &'v Text>
 /// The search took time, in which budgets may have been used or narrowed.
 fn still_allowed(state: &State, view: &View, moves: &mut Vec<&Move>) {
     let (disruptions, now) = (&state.disruptions, state.clock.now());
-    let mut terms: HashMap<&Text, Option<Terms>> = HashMap::new();
+    let mut terms: FxHashMap<&Text, Option<Terms>> = FxHashMap::default();
     let mut buying = disruptions.moves.values().any(|each| !each.replacements.is_empty());
     moves.retain(|each| {
         let Some(pool) = view.pool_of(each.sources[0]) else { return false };
@@ -136,7 +136,7 @@ async fn mark(context: &Context, view: &View, planned: &Move) -> Result<bool> {
 
 /// What counts against the limits now, by pool and over all pools. Nodes may have been bought since the search began.
 #[derive(Default)]
-struct LimitsLeft(HashMap<Option<Text>, Usage>);
+struct LimitsLeft(FxHashMap<Option<Text>, Usage>);
 
 impl LimitsLeft {
     fn take(&mut self, state: &mut State, view: &View, planned: &Move) -> bool {

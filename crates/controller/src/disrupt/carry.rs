@@ -1,10 +1,10 @@
 //! The loop that carries moves out. Their evictions are planned together, since they draw on the same spare room.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tenon_api::slim;
 use tenon_model::disruption::{Hop, Motive, Step};
@@ -59,7 +59,7 @@ impl Worker for Carrier {
 /// Brings each move to the phase that the cluster calls for, and returns those that are then in one of some phases.
 fn in_phase(state: &mut State, context: &Context, wanted: impl Fn(&Phase) -> bool) -> Vec<u64> {
     state.disruptions.successions.give_up_overdue();
-    let mut terms = HashMap::new();
+    let mut terms = FxHashMap::default();
     let open = state.disruptions.moves.iter().filter(|(_, each)| !each.has_ended());
     for id in open.map(|(id, _)| *id).collect::<Vec<_>>() {
         while let Some(each) = state.disruptions.moves.get(&id).filter(|each| !each.has_ended()) {

@@ -1,9 +1,9 @@
 //! Ending a move: deleting its drained nodes, or undoing its marks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use kube::ResourceExt;
+use rustc_hash::FxHashSet;
 use serde_json::json;
 use tenon_api::conditions::{DISRUPTION_REASON, INITIALIZED};
 use tenon_api::{Conditioned, NodeClaim, keys};
@@ -74,7 +74,7 @@ pub(super) async fn end(context: &Context, id: u64) {
 pub(super) async fn undo_stray_marks(context: &Context) {
     let stray: Vec<String> = {
         let state = &context.state();
-        let own: HashSet<&str> =
+        let own: FxHashSet<&str> =
             state.disruptions.moves.values().flat_map(|each| &each.sources).map(|name| &**name).collect();
         let is_stray = |name: &String| {
             let marked = serving(state, name).is_some_and(|(claim, node)| {

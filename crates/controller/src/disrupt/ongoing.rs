@@ -1,11 +1,12 @@
 //! A move that has begun, and how it stands in the cluster.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::conditions::{DRIFTED, INITIALIZED, LAUNCHED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, keys, slim};
 use tenon_model::disruption::{Motive, Progress, Terms, Underway};
@@ -198,8 +199,8 @@ impl Ongoing {
         &self,
         state: &State,
         snapshot: &Snapshot,
-        places: &HashMap<&Text, usize>,
-        ailing: &HashSet<OwnerId>,
+        places: &FxHashMap<&Text, usize>,
+        ailing: &FxHashSet<OwnerId>,
     ) -> Underway {
         let (now, successions) = (state.clock.now(), &state.disruptions.successions);
         let resting = self.refusals.is_some_and(|(_, retry)| retry > Instant::now());

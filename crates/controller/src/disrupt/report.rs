@@ -1,9 +1,9 @@
 //! Saying what is disrupted and what is not, in Events, logs and metrics.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use tenon_api::NodeClaim;
 use tenon_model::Text;
 use tenon_model::disruption::{Motive, Move, Outlook, Stay, Survey};
@@ -20,7 +20,7 @@ const BUDGET_MUTE: Duration = Duration::from_hours(1);
 
 /// Remembers the last thing said of each claim, since an Event is worth a write only when its reason is new.
 #[derive(Default)]
-pub(super) struct Reporter(HashMap<Text, &'static str>);
+pub(super) struct Reporter(FxHashMap<Text, &'static str>);
 
 impl Reporter {
     pub fn report(&mut self, context: &Context, view: &View, outlook: &Outlook) {

@@ -1,10 +1,11 @@
 //! The loop that looks for moves. It runs when the cluster has changed, and rests in proportion to how long it took.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use tenon_api::NodePool;
 use tenon_model::disruption::{Candidate, Motive, Outlook};
 use tenon_model::{Snapshot, Text};
@@ -42,7 +43,7 @@ pub(super) struct View {
     /// The claim of each of the snapshot's nodes.
     pub claims: Vec<Option<Text>>,
     pub surveyed: Surveyed,
-    pub pools: HashMap<Text, Arc<NodePool>>,
+    pub pools: FxHashMap<Text, Arc<NodePool>>,
     /// Candidates that were left out for the time being.
     pub deferred: BTreeSet<usize>,
 }

@@ -1,11 +1,11 @@
 //! Moves that had to stop, and how long their nodes and pools are left alone for it.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::conditions::INITIALIZED;
 use tenon_api::{Conditioned, NodeClaim, keys};
 use tenon_model::Text;
@@ -29,10 +29,10 @@ const POOL_HALT: Backoff = Backoff { first: Duration::from_mins(2), longest: Dur
 #[derive(Default)]
 pub(crate) struct Setbacks {
     /// By claim, its stops so far and the end of its rest.
-    nodes: HashMap<Text, (u32, Instant)>,
-    pools: HashMap<Text, Halt>,
+    nodes: FxHashMap<Text, (u32, Instant)>,
+    pools: FxHashMap<Text, Halt>,
     /// Replacements that are on their way, each with the claims that it is for. Its move may have stopped.
-    arriving: HashMap<Text, Vec<Text>>,
+    arriving: FxHashMap<Text, Vec<Text>>,
 }
 
 /// A pool whose replacements do not join.
@@ -118,7 +118,7 @@ impl Setbacks {
     }
 
     /// The claims to leave alone for now. One whose replacement is on its way would only be bought another.
-    pub(super) fn resting(&self) -> HashSet<&str> {
+    pub(super) fn resting(&self) -> FxHashSet<&str> {
         let resting = self.nodes.iter().filter(|(_, (_, until))| *until > Instant::now()).map(|(claim, _)| claim);
         resting.chain(self.arriving.values().flatten()).map(|claim| &**claim).collect()
     }
@@ -129,7 +129,7 @@ impl Setbacks {
     }
 
     /// Each with a clause that says why.
-    pub fn halted(&self) -> HashMap<Text, Text> {
+    pub fn halted(&self) -> FxHashMap<Text, Text> {
         let halted = self.pools.iter().filter(|(_, halt)| halt.until > Instant::now());
         halted.map(|(pool, halt)| (pool.clone(), format!("the last move stopped as {}", halt.why).into())).collect()
     }
@@ -185,7 +185,7 @@ mod tests {
             claim.metadata.resource_version = Some(version.into());
             script.context.observe(claim);
             setbacks.refresh(&script.context.state().index, NOW);
-            assert_eq!(setbacks.resting(), HashSet::from([resting]));
+            assert_eq!(setbacks.resting(), FxHashSet::from_iter([resting]));
         }
         tokio::time::advance(SPARED).await;
         assert!(setbacks.resting().is_empty());

@@ -1,8 +1,7 @@
 //! Scaling static pools down. A surplus claim is deleted, and its node is drained as any deleted node is.
 
-use std::collections::HashSet;
-
 use kube::ResourceExt;
+use rustc_hash::FxHashSet;
 use tenon_model::disruption::Move;
 
 use super::a_few_at_once;
@@ -11,8 +10,8 @@ use crate::context::Context;
 use crate::events::Subject;
 
 pub(super) async fn shrink(context: &Context, view: &View, moves: Vec<&Move>) {
-    let pools: HashSet<_> = moves.iter().filter_map(|each| view.pool_of(each.sources[0])).collect();
-    let chosen: HashSet<&str> = moves.iter().filter_map(|each| view.claims[each.sources[0]].as_deref()).collect();
+    let pools: FxHashSet<_> = moves.iter().filter_map(|each| view.pool_of(each.sources[0])).collect();
+    let chosen: FxHashSet<&str> = moves.iter().filter_map(|each| view.claims[each.sources[0]].as_deref()).collect();
     // The search took time, in which a pool may have been scaled up again or lost another node.
     let claims: Vec<_> = {
         let index = &context.state().index;

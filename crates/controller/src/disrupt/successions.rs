@@ -1,8 +1,8 @@
 //! Evicted pods, until their successors have a node. A successor has another name, and is known by its owner.
 
-use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::slim::Health;
 use tenon_model::{OwnerId, Pod, PodId, Text};
 use tokio::time::Instant;
@@ -23,9 +23,9 @@ pub(super) struct Successions {
     awaited: Vec<Succession>,
     last_arrival: Option<Instant>,
     /// By UID, the pods that succeeded evicted ones.
-    moved: HashMap<Text, Successor>,
+    moved: FxHashMap<Text, Successor>,
     /// ReplicaSets that are short of pods, each with whether a successor has failed to come.
-    short: HashMap<OwnerId, bool>,
+    short: FxHashMap<OwnerId, bool>,
 }
 
 struct Successor {
@@ -109,7 +109,7 @@ impl Successions {
     }
 
     /// The workloads that have not got over their last eviction, and so must not lose another pod.
-    pub fn ailing(&self, index: &Index) -> HashSet<OwnerId> {
+    pub fn ailing(&self, index: &Index) -> FxHashSet<OwnerId> {
         let is_well = |successor: &Successor, pod: &PodRecord| {
             pod.node.is_some() && (!pod.stateful || pod.health == Health::Ready || successor.at.elapsed() >= READINESS)
         };
@@ -136,7 +136,7 @@ impl Successions {
         self.awaited.iter().map(|each| &each.pod)
     }
 
-    pub fn moves(&self) -> HashMap<Text, u32> {
+    pub fn moves(&self) -> FxHashMap<Text, u32> {
         self.moved.iter().map(|(uid, successor)| (uid.clone(), successor.moves)).collect()
     }
 }

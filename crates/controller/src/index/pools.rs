@@ -1,10 +1,11 @@
 //! NodePools, joined with the configuration, their node classes and the overlays.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use tenon_api::slim::model_labels;
 use tenon_api::{Faults, NodeClaim, NodeClassRef, NodeOverlay, NodePool, ProviderLabels, Requirement, keys};
 use tenon_cloud::{Catalogs, Identity, Mutators, NodeClass, NodeClasses, NodeConfig, OfferingId, Overlay, Scope};
@@ -87,7 +88,7 @@ impl Index {
     }
 
     /// As they are now, so that a claim's hash can be that of the template that it was planned from.
-    pub(crate) fn node_pools_by_name(&self) -> HashMap<Text, Arc<NodePool>> {
+    pub(crate) fn node_pools_by_name(&self) -> FxHashMap<Text, Arc<NodePool>> {
         self.node_pools().map(|pool| (pool.name_any().into(), pool.clone())).collect()
     }
 

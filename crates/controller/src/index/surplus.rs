@@ -1,9 +1,10 @@
 //! What static pools add to a survey: the nodes that are too many, and the replacements that wait for a move.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use tenon_model::disruption::{Candidate, Motive};
 use tenon_model::{Snapshot, Text};
 
@@ -19,7 +20,7 @@ impl Index {
         now: Timestamp,
     ) {
         for (pool, roster) in self.node_pools().filter_map(|pool| Some((pool, self.roster(pool)?))) {
-            let places: HashMap<&str, usize> =
+            let places: FxHashMap<&str, usize> =
                 claims.iter().zip(0..).filter_map(|(claim, at)| Some((claim.as_deref()?, at))).collect();
             let place = |claim: &str| places.get(claim).copied();
             let mut surplus: BTreeSet<_> =

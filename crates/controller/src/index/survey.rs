@@ -1,10 +1,11 @@
 //! Which nodes may be disrupted and why, and what keeps each of the others.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::conditions::{DRIFTED, INITIALIZED};
 use tenon_api::{Conditioned, ConsolidationPolicy, NodeClaim, NodePool, keys, slim};
 use tenon_model::disruption::{Candidate, Motive, Mover, Survey, Terms};
@@ -23,18 +24,18 @@ const TAKEOVER: SignedDuration = SignedDuration::from_hours(1);
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
     /// When each node last gained or lost a pod. For any other, its claim says, or else `started` stands in.
-    pub pod_events: HashMap<Text, Timestamp>,
+    pub pod_events: FxHashMap<Text, Timestamp>,
     pub started: Option<Timestamp>,
     /// Claims that pending pods are planned onto, or that a move involves.
-    pub wanted: HashSet<Text>,
+    pub wanted: FxHashSet<Text>,
     /// Owners whose rollout or scale-up is arriving. Their pods' nodes are not consolidated.
-    pub rollouts: HashSet<OwnerId>,
+    pub rollouts: FxHashSet<OwnerId>,
     /// Pools that pods have come to lately.
-    pub busy: HashSet<Text>,
+    pub busy: FxHashSet<Text>,
     /// Pools of which only empty nodes may go, each with a clause that says why.
-    pub paused: HashMap<Text, Text>,
+    pub paused: FxHashMap<Text, Text>,
     /// By pod UID, how often Tenon has moved it and its predecessors in quick succession.
-    pub moved: HashMap<Text, u32>,
+    pub moved: FxHashMap<Text, u32>,
     pub spot_to_spot: bool,
     /// When Tenon took over the claims that it had not made.
     pub taken_over: Option<Timestamp>,
@@ -131,7 +132,7 @@ impl Index {
 impl<'a> Surveyor<'a> {
     fn add_terms(&mut self) {
         let index = self.index;
-        let mut fleets: HashMap<_, Vec<&NodeClaim>> = HashMap::new();
+        let mut fleets: FxHashMap<_, Vec<&NodeClaim>> = FxHashMap::default();
         index.claims().for_each(|claim| fleets.entry(claim.pool()).or_default().push(claim));
         for pool in index.node_pools() {
             let name = Text::from(pool.name_any());

@@ -1,6 +1,5 @@
 //! Taking a node away: taint, drain, await its volumes, end the machine, and only then release the objects.
 
-use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tenon_api::conditions::{DISRUPTION_REASON, DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
@@ -42,7 +42,7 @@ const EVICTIONS_AT_ONCE: usize = 8;
 pub(super) struct Attempts {
     drain_began: Option<Timestamp>,
     /// By pod UID, the requests that the watch may not show yet, and when each was granted.
-    granted: HashMap<String, (Discriminant<Removal>, Instant)>,
+    granted: FxHashMap<String, (Discriminant<Removal>, Instant)>,
     refusals: u32,
     evict_at: Option<Instant>,
     /// Whether the machine of a node that is not Ready still exists, and when that was learnt.

@@ -1,11 +1,10 @@
 //! What a scrape cannot work out afterwards: the changes that objects went through.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 
 use jiff::Timestamp;
 use prometheus::{Registry, Result};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::slim::Health;
 use tenon_api::{NodeClaim, NodePool, slim};
 use tenon_cloud::lock;
@@ -19,7 +18,7 @@ use crate::index::{Index, PodRecord};
 
 pub(crate) struct History {
     registry: Registry,
-    kinds: HashMap<&'static str, Transitions>,
+    kinds: FxHashMap<&'static str, Transitions>,
     startup_seconds: Summary,
     /// Pods that were seen Pending, and now run but have never been Ready.
     starting: Mutex<FxHashSet<PodId>>,
@@ -29,7 +28,7 @@ impl History {
     /// `class` is the key of the label that names a node class.
     pub(super) fn new(class: &str) -> Result<Self> {
         let registry = Registry::new();
-        let kinds = HashMap::from([
+        let kinds = FxHashMap::from_iter([
             (NodeClaim::PREFIX, Transitions::new::<NodeClaim>(&registry, class)?),
             (NodePool::PREFIX, Transitions::new::<NodePool>(&registry, class)?),
             (slim::Node::PREFIX, Transitions::new::<slim::Node>(&registry, class)?),

@@ -1,9 +1,10 @@
 //! Dropping the series of pools and node classes that have gone.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use kube::ResourceExt;
 use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
+use rustc_hash::FxHashMap;
 use tenon_model::labels::NODE_POOL;
 
 use super::fleet::Fleet;
@@ -42,7 +43,8 @@ impl Living {
         };
         for family in all.collect() {
             for series in family.get_metric() {
-                let labels: HashMap<_, _> = series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
+                let labels: FxHashMap<_, _> =
+                    series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
                 if labels.iter().any(has_lapsed) {
                     // Another scrape may have been first.
                     all.remove(&labels).ok();

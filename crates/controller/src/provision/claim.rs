@@ -1,10 +1,11 @@
 //! A planned launch as a NodeClaim.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::{Resource, ResourceExt};
+use rustc_hash::FxHashMap;
 use tenon_api::{NodeClaim, NodeClaimSpec, NodePool, POOL_HASH_VERSION, Requirement, Taint, keys};
 use tenon_cloud::Overlaid;
 use tenon_model::{Choice, Launch, Operator, Pool, Snapshot, Text};
@@ -39,7 +40,7 @@ fn spell(choice: &Choice) -> String {
 pub(crate) fn new_claim(
     index: &Index,
     snapshot: &Snapshot,
-    pools: &HashMap<Text, Arc<NodePool>>,
+    pools: &FxHashMap<Text, Arc<NodePool>>,
     launch: &Launch,
     random: &mut fastrand::Rng,
 ) -> Option<NodeClaim> {

@@ -1,10 +1,9 @@
 //! Signs that more pods are about to turn up unschedulable.
 
-use std::collections::HashSet;
-
 use k8s_openapi::api::apps::v1 as apps;
 use kube::Resource;
 use kube::api::ObjectMeta;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer};
 use tokio::time::Instant;
 
@@ -73,9 +72,9 @@ impl ReplicaSet {
 /// Objects that promise pods, by UID. A promise lapses, as an owner may be over its quota or a scheduler absent.
 #[derive(Debug, Default)]
 pub(crate) struct Due {
-    promises: HashSet<String>,
+    promises: FxHashSet<String>,
     /// They count again as soon as one is kept, which shows that their controller is slow and not stuck.
-    lapsed: HashSet<String>,
+    lapsed: FxHashSet<String>,
     last_progress: Option<Instant>,
 }
 

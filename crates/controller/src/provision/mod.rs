@@ -6,7 +6,6 @@ mod due;
 mod report;
 mod trials;
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ pub(crate) use batch::Batch;
 pub use batch::BatchWindow;
 pub(crate) use claim::{new_claim, price_annotations};
 pub(crate) use due::{Deployment, Due, ReplicaSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::NodePool;
 use tenon_model::{NodeState, Plan, PodId, Snapshot, Target, Text};
 use tokio::time::Instant;
@@ -47,7 +47,7 @@ struct Input {
     snapshot: Snapshot,
     /// The claim of each of the snapshot's nodes.
     claims: Vec<Option<Text>>,
-    pools: HashMap<Text, Arc<NodePool>>,
+    pools: FxHashMap<Text, Arc<NodePool>>,
 }
 
 impl Worker for Provisioner {
@@ -153,7 +153,7 @@ impl Provisioner {
     /// Puts the plan's claims in the index, from where their lifecycles write them to the cluster.
     ///
     /// `refused` holds the targets that the checker faulted.
-    fn commit(&mut self, input: &Input, plan: &Plan, refused: &HashSet<Target>) {
+    fn commit(&mut self, input: &Input, plan: &Plan, refused: &FxHashSet<Target>) {
         let context = &*self.context;
         let is_sound = |target| !refused.contains(&target);
         let mut names = vec![None; plan.launches.len()];

@@ -1,8 +1,7 @@
 //! Binding pods to a held node in the scheduler's place.
 
-use std::collections::{HashMap, HashSet};
-
 use futures::{StreamExt, stream};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tenon_model::{Placement, Plan, Target};
@@ -22,8 +21,8 @@ pub(super) async fn bind(context: &Context, seats: Vec<Seat>) -> Vec<Seat> {
 
 async fn recheck(context: &Context, seats: Vec<Seat>) -> (Vec<Seat>, Vec<Seat>) {
     let mut snapshot = context.state().index.snapshot(context.clock.now());
-    let pending: HashMap<_, _> = snapshot.pending.drain(..).map(|pod| (pod.id.clone(), pod)).collect();
-    let nodes: HashMap<_, _> =
+    let pending: FxHashMap<_, _> = snapshot.pending.drain(..).map(|pod| (pod.id.clone(), pod)).collect();
+    let nodes: FxHashMap<_, _> =
         snapshot.nodes.iter().enumerate().map(|(index, node)| (node.name.clone(), index)).collect();
     // Only the scheduler can bind a pod's volumes and allocate its devices.
     let is_modelled = |seat: &Seat| {
@@ -39,7 +38,8 @@ async fn recheck(context: &Context, seats: Vec<Seat>) -> (Vec<Seat>, Vec<Seat>) 
             snapshot.pending = sure.iter().map(|seat| pending[&seat.pod.pod.id].clone()).collect();
             let placements = sure.iter().map(|seat| Placement { pod: seat.pod.pod.id.clone(), target: target(seat) });
             let plan = Plan { placements: placements.collect(), ..Plan::default() };
-            let refused: HashSet<_> = tenon_planner::check(&snapshot, &plan).iter().map(|fault| fault.target).collect();
+            let refused: FxHashSet<_> =
+                tenon_planner::check(&snapshot, &plan).iter().map(|fault| fault.target).collect();
             if refused.is_empty() {
                 break;
             }

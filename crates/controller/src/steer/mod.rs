@@ -4,7 +4,6 @@ mod bind;
 mod cohort;
 mod nominate;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
 pub(crate) use nominate::{NOMINATOR, Steered, withdraw};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tenon_api::conditions::INITIALIZED;
 use tenon_api::{Conditioned, keys, slim};
@@ -121,7 +121,7 @@ impl Steering {
         }
 
         let (ripe, wait) = cohort::to_open(&arrivals, now);
-        let (mut opening, mut pods) = (HashMap::new(), 0);
+        let (mut opening, mut pods) = (FxHashMap::default(), 0);
         for (claim, node) in ripe.into_iter().filter_map(|index| Some((&subjects[index].0, subjects[index].1?))) {
             if pods < PODS_AT_ONCE {
                 pods += awaited.get(claim).map_or(0, Vec::len);

@@ -1,11 +1,11 @@
 //! Pointing pods at nodes through `status.nominatedNodeName`, and taking the hint back.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use prometheus::IntCounterVec;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 use tenon_api::slim;
 use tenon_model::{PodId, Text};
@@ -27,14 +27,14 @@ const LONGEST_LIFETIME: Duration = Duration::from_secs(120);
 
 /// The pods that have been nominated and not yet bound, with their node and when they were.
 pub(crate) struct Steered {
-    pods: HashMap<PodId, (Text, Instant)>,
+    pods: FxHashMap<PodId, (Text, Instant)>,
     last_hit: Option<Instant>,
     outcomes: IntCounterVec,
 }
 
 impl Steered {
     pub fn new(outcomes: IntCounterVec) -> Self {
-        Self { pods: HashMap::new(), last_hit: None, outcomes }
+        Self { pods: FxHashMap::default(), last_hit: None, outcomes }
     }
 
     pub fn contains(&self, pod: &PodId) -> bool {
@@ -73,7 +73,7 @@ pub(super) fn adopt(state: &mut State) {
 /// A spread admits a pod only when its domain's turn has come, and the plan lists seats in such turns. The scheduler
 /// retries first the pod that it gave up on first, and it writes to each pod as it gives up.
 pub(super) fn match_queue_order(seats: &mut [Seat]) {
-    let mut replicas: HashMap<_, Vec<usize>> = HashMap::new();
+    let mut replicas: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (index, seat) in seats.iter().enumerate().filter(|(_, seat)| !seat.pod.pod.spec.spreads.is_empty()) {
         let pod = &seat.pod.pod;
         replicas.entry((pod.id.namespace.clone(), pod.labels.clone(), pod.spec.clone())).or_default().push(index);

@@ -1,13 +1,14 @@
 //! When each claim is next to be looked at, so that none is polled.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use tenon_model::Text;
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    times: HashMap<Text, Timestamp>,
+    times: FxHashMap<Text, Timestamp>,
     order: BTreeSet<(Timestamp, Text)>,
 }
 

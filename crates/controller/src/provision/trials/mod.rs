@@ -6,11 +6,11 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use rustc_hash::FxHashMap;
 use tenon_api::Conditioned;
 use tenon_api::conditions::{INITIALIZED, REGISTERED};
 use tenon_model::{Node, NodeState, Pod, PodId, Text};
@@ -42,8 +42,8 @@ struct Wait {
 
 #[derive(Default)]
 pub(crate) struct Trials {
-    trials: HashMap<PodId, Trial>,
-    waits: HashMap<PodId, Wait>,
+    trials: FxHashMap<PodId, Trial>,
+    waits: FxHashMap<PodId, Wait>,
     /// When the scheduler last bound a pod that it had refused.
     progress: Timestamp,
 }

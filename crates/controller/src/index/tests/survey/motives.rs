@@ -104,11 +104,14 @@ fn a_rollout_holds_back_savings_and_a_pause_all_but_empty_nodes() {
         [Scene::empty(), used(), used().claim(drifted(1))]
             .map(|scene| Scene { activity: activity.clone(), ..scene }.verdict())
     };
-    let rolling =
-        |namespace: &str| Activity { rollouts: [(namespace.into(), "web".into())].into(), ..Activity::default() };
+    let rolling = |namespace: &str| Activity {
+        rollouts: [(namespace.into(), "web".into())].into_iter().collect(),
+        ..Activity::default()
+    };
     assert_eq!(verdicts(rolling("default")), ["Empty", "rollout", "Drifted"]);
     assert_eq!(verdicts(rolling("other")), ["Empty", "Underutilized", "Drifted"]);
-    let paused = Activity { paused: [("default".into(), "a node failed".into())].into(), ..Activity::default() };
+    let paused =
+        Activity { paused: [("default".into(), "a node failed".into())].into_iter().collect(), ..Activity::default() };
     assert_eq!(verdicts(paused), ["Empty", "paused", "paused"]);
 }
 
