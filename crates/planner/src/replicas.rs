@@ -68,11 +68,16 @@ pub fn arriving(launch: &Launch) -> Node {
 
 /// One launch for each of the stand-ins, which are alike. Each goes to the zone where the pool has fewest nodes.
 fn buy(snapshot: &Snapshot, pool: &Pool, missing: &[Pod]) -> Plan {
-    let closed = |node: &Arc<Node>| Arc::new(Node { state: NodeState::Closed, ..Node::clone(node) });
-    let staying = || snapshot.nodes.iter().filter(|node| node.pool.is_some() && node.state != NodeState::Leaving);
+    let stays = |node: &&Arc<Node>| node.pool.is_some() && node.state != NodeState::Leaving;
+    let staying = || snapshot.nodes.iter().filter(stays);
+    // Any other counts for nothing but its place in a reservation.
+    let closed = |node: &Arc<Node>| {
+        let state = if stays(&node) { NodeState::Closed } else { NodeState::Leaving };
+        Arc::new(Node { state, ..Node::clone(node) })
+    };
     let mut alone = Snapshot {
         pools: vec![Pool { replicas: None, ..pool.clone() }],
-        nodes: staying().map(closed).collect(),
+        nodes: snapshot.nodes.iter().map(closed).collect(),
         pending: Vec::new(),
         ..snapshot.clone()
     };

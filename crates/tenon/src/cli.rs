@@ -14,7 +14,7 @@ const BAD_INPUT: u8 = 2;
 #[derive(Parser)]
 #[command(name = "tenon", version)]
 enum Command {
-    /// Launch nodes for pending pods and remove empty ones, until stopped
+    /// Launch nodes for pending pods and consolidate or rotate the fleet, until stopped
     Run(Box<run::RunArgs>),
     /// Show the nodes that Tenon would launch and remove for the cluster or some manifests, and the cost
     ///

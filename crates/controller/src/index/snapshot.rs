@@ -47,6 +47,7 @@ impl Index {
         };
         self.add_stand_ins(&mut snapshot, &claims);
         self.add_expected(&mut snapshot.nodes, &snapshot.pending);
+        self.book_seats(&mut snapshot, &claims);
         (snapshot, claims)
     }
 

@@ -220,7 +220,9 @@ fn take_input(state: &mut State) -> Input {
     for (node, claim) in snapshot.nodes.iter_mut().zip(&claims) {
         let pods = claim.as_ref().and_then(|claim| awaited.get(claim)).filter(|_| node.state != NodeState::Leaving);
         if let Some(pods) = pods {
-            Arc::make_mut(node).expected = pods.iter().map(|record| record.pod.id.clone()).collect();
+            let expected = &mut Arc::make_mut(node).expected;
+            expected.retain(PodId::is_stand_in);
+            expected.extend(pods.iter().map(|record| record.pod.id.clone()));
         }
     }
     Input { snapshot, claims, pools: state.index.node_pools_by_name() }

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use kube::core::PartialObjectMeta;
 use kube::{Resource, ResourceExt};
+use tenon_api::buffer::CapacityBuffer;
 use tenon_api::conditions::LAUNCHED;
 use tenon_api::{Conditioned, NodeClaim, NodeOverlay, NodePool, keys, slim};
 use tenon_cloud::{Config, DisruptionMode, PlacementMode};
@@ -45,6 +46,16 @@ pub fn find(
     let mut settings = setup.as_ref().map(|setup| of_config(&setup.config)).unwrap_or_default();
     if setup.as_ref().is_none_or(|setup| setup.overlays) && !overlays.is_empty() {
         settings.push(format!("NodeOverlays ({}), unless it has the feature gate NodeOverlay=true", few(overlays)));
+    }
+    let gates = setup.as_ref().map(|setup| setup.gates).unwrap_or_default();
+    let fixed: Vec<_> = pools.iter().filter(|pool| pool.spec.replicas.is_some()).map(ResourceExt::name_any).collect();
+    if gates.static_capacity && !fixed.is_empty() {
+        settings.push(format!("Static pools ({}), unless it has the feature gate StaticCapacity=true", few(fixed)));
+    }
+    let buffers = cluster.select("", notes, |buffer: CapacityBuffer| Some(buffer.name_any()))?;
+    if gates.capacity_buffer && !buffers.is_empty() {
+        settings
+            .push(format!("CapacityBuffers ({}), unless it has the feature gate CapacityBuffer=true", few(buffers)));
     }
     if setup.is_some_and(|setup| setup.spot_to_spot) {
         settings.push("SpotToSpotConsolidation=true, unless it has that feature gate too".into());

@@ -89,7 +89,9 @@ impl Index {
         let is_protected =
             [keys::DO_NOT_DISRUPT, keys::SCALE_DOWN_DISABLED].iter().any(|key| is_set(node.annotations(), key))
                 || self.pods_on(&name).any(|pod| pod.is_active() && pod.is_protected(now))
-                || tenants.iter().any(|pod| pod.safe_to_evict == Some(false))
+                || tenants
+                    .iter()
+                    .any(|pod| pod.safe_to_evict == Some(false) || pod.is_placeholder() || pod.pod.blocked.is_some())
                 || self.advance.holders_of(&name).next().is_some();
         let kind = match tenants[..] {
             _ if is_protected => Loss::Protected,

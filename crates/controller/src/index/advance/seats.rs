@@ -1,4 +1,4 @@
-//! Where stand-ins are. A plan finds them room afresh, after real pods, and moves take them to be where it put them.
+//! Where stand-ins are. Each plan has them pending, and moves take them to be where the latest put them.
 
 use std::sync::Arc;
 
@@ -53,6 +53,22 @@ impl Index {
             node.state == NodeState::Closed && self.node(&node.name).is_some_and(|node| node.has_taint(DISRUPTED_TAINT))
         };
         self.seat_where(snapshot, claims, is_source);
+    }
+
+    /// Has each stand-in keep its seat while it fits, since a fresh fit may be worse than the packer's was.
+    pub(in crate::index) fn book_seats(&self, Snapshot { nodes, pending, .. }: &mut Snapshot, claims: &[Option<Text>]) {
+        if self.seats.is_empty() {
+            return;
+        }
+        let places: FxHashMap<Text, usize> = places(nodes, claims).cloned().zip(0..).collect();
+        for node in nodes.iter_mut().filter(|node| node.expected.iter().any(PodId::is_stand_in)) {
+            Arc::make_mut(node).expected.retain(|id| !self.seats.contains_key(id));
+        }
+        for pod in pending {
+            if let Some(&at) = self.seats.get(&pod.id).and_then(|place| places.get(place)) {
+                Arc::make_mut(&mut nodes[at]).expected.push(pod.id.clone());
+            }
+        }
     }
 
     fn seat_where(

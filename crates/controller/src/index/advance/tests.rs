@@ -47,3 +47,10 @@ fn a_seat_that_a_pod_has_taken_is_not_sat_in() {
     index.seat_stand_ins(&mut snapshot, &claims);
     assert_eq!((snapshot.pending.len(), snapshot.nodes[0].pods.len()), (1, 1));
 }
+
+#[test]
+fn the_next_plan_offers_a_stand_in_the_seat_that_it_had() {
+    let (index, mut snapshot, claims) = seated(Footing::Spare);
+    index.book_seats(&mut snapshot, &claims);
+    assert_eq!(snapshot.nodes[0].expected, [snapshot.pending[0].id.clone()]);
+}

@@ -16,6 +16,9 @@ pub use self::roster::{Gangs, Membership};
 use super::{Advance, Footing, Ride, StandIn};
 use crate::index::{Index, PodRecord};
 
+/// Over all gangs, so that a few small pods cannot fill the memory.
+const MOST_STAND_INS: usize = 50_000;
+
 /// An application's pods that are not being deleted.
 struct Gang {
     id: PodId,
@@ -70,7 +73,9 @@ impl Index {
             let waits = application.refused || pods().any(|pod| self.is_demand(pod));
             waits.then(|| Gang { id: id.clone(), pods: pods().cloned().collect(), refused: application.refused })
         });
-        for gang in gangs.collect::<Vec<_>>() {
+        let (mut gangs, mut room) = (gangs.collect::<Vec<_>>(), MOST_STAND_INS);
+        gangs.sort_by_cached_key(|gang| gang.pods.iter().map(|pod| pod.created).min());
+        for gang in gangs {
             let mut crews = self.crews(&gang);
             let mut stand_ins = BTreeMap::new();
             if let Some((first, spec)) = gang.declared().filter(|(_, spec)| self.is_gathering(&gang, spec, now)) {
@@ -78,6 +83,14 @@ impl Index {
                 for group in &spec.groups {
                     let crew = crews.entry(&group.name).or_default();
                     let missing = (group.min_member as usize).saturating_sub(crew.counted.len() + crew.running);
+                    let Some(left) = room.checked_sub(missing) else {
+                        let fault = format!(
+                            "older gangs have used up the limit of {MOST_STAND_INS} missing members, so its pods are planned for one by one"
+                        );
+                        advance.add_fault(ObjectReference::clone(&source), "InvalidGang", fault);
+                        break;
+                    };
+                    room = left;
                     let pods = self.missing_placeholders(&gang.id, group, missing, &source);
                     for pod in &pods {
                         advance.add(StandIn { pod: pod.clone(), footing: Footing::Awaited, source: source.clone() });
