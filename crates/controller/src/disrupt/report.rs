@@ -31,11 +31,11 @@ impl Reporter {
                 return;
             };
             let Some((_, node)) = serving(state, claim) else { return };
-            if context.events.publish(Subject::of(&**node).normal(reason, message())) {
-                self.0.insert(claim.clone(), rule);
-                if rule == "observe" {
-                    tracing::info!(%claim, why = message(), "only observes");
-                }
+            // One that a flood cuts off is not sent later, or a large fleet would be written about for an hour.
+            context.events.publish(Subject::of(&**node).normal(reason, message()));
+            self.0.insert(claim.clone(), rule);
+            if rule == "observe" {
+                tracing::info!(%claim, why = message(), "only observes");
             }
         };
         for (&node, hindrance) in view.surveyed.kept.iter().filter(|(_, hindrance)| is_news(hindrance)) {
