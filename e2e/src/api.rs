@@ -114,6 +114,13 @@ pub(crate) fn refusal(error: &anyhow::Error) -> Option<u16> {
     }
 }
 
+/// Whether the server is down or still starting. The request may have taken effect.
+pub(crate) fn is_outage(error: &anyhow::Error) -> bool {
+    use kube::Error::{HyperError, ReadEvents, Service};
+    matches!(error.downcast_ref(), Some(HyperError(_) | ReadEvents(_) | Service(_)))
+        || matches!(refusal(error), Some(429 | 503 | 504))
+}
+
 pub(crate) fn resource(api_version: &str, kind: &str) -> ApiResource {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))

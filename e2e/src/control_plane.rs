@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,9 +11,10 @@ use serde_json::{Value, json};
 
 use crate::port::Port;
 use crate::process::Process;
-use crate::{Api, Request, audit, eventually, programs};
+use crate::{Api, Proxy, Request, audit, eventually, programs};
 
 const ADMIN: &str = "admin";
+const APISERVER: &str = "kube-apiserver";
 const SCHEDULER: &str = "kube-scheduler";
 /// Without the node lifecycle controller, which would take nodes that send no heartbeat for dead.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,namespace";
@@ -22,6 +24,9 @@ pub struct ControlPlane {
     pub api: Api,
     servers: Servers,
     ports: [Port; 3],
+    proxy_port: Option<Port>,
+    /// The places in the audit log of the requests that met a restarting API server.
+    restarts: Vec<Range<usize>>,
 }
 
 impl ControlPlane {
@@ -42,7 +47,7 @@ impl ControlPlane {
         scheduler["kind"] = "KubeSchedulerConfiguration".into();
         scheduler["clientConnection"] = json!({"kubeconfig": kubeconfig_name(ADMIN), "qps": 1000, "burst": 2000});
         fs::write(servers.folder.join("scheduler.json"), scheduler.to_string())?;
-        let mut plane = Self { api, servers, ports };
+        let mut plane = Self { api, servers, ports, proxy_port: None, restarts: Vec::new() };
         plane.start_scheduler()?;
         Ok(plane)
     }
@@ -53,6 +58,33 @@ impl ControlPlane {
 
     pub fn stop_scheduler(&mut self) {
         self.servers.running.remove(SCHEDULER);
+    }
+
+    /// Sends SIGKILL, starts it again with these flags added, and waits until it is ready.
+    pub async fn restart_apiserver(&mut self, flags: &[&str]) -> Result<()> {
+        self.servers.running.remove(APISERVER);
+        let first = self.requests()?.len();
+        self.servers.run_apiserver(flags).await?;
+        self.restarts.push(first..self.requests()?.len());
+        Ok(())
+    }
+
+    /// Discards all history, so that no watch can resume from before now unless the API server has cached it.
+    pub async fn compact_etcd(&self) -> Result<()> {
+        let [etcd, _, _] = &self.ports;
+        let call = async |method: &str, body: Value| -> Result<Value> {
+            let request = http::Request::post(format!("/v3/kv/{method}")).body(body.to_string().into_bytes())?;
+            Ok(etcd.api()?.client.request(request).await?)
+        };
+        // The reply about any key tells the revision.
+        let reply = call("range", json!({"key": "AA=="})).await?;
+        call("compaction", json!({"revision": reply["header"]["revision"], "physical": true})).await.map(drop)
+    }
+
+    /// Daemons that start from now on reach the API server through it.
+    pub async fn start_proxy(&mut self) -> Result<Proxy> {
+        let [_, _, apiserver] = &self.ports;
+        Proxy::start(self.proxy_port.insert(Port::reserve()?), apiserver).await
     }
 
     /// Install CRDs first: the garbage collector is slow to notice new kinds.
@@ -73,13 +105,16 @@ impl ControlPlane {
     pub(crate) fn write_kubeconfig(&self, account: &str, namespace: &str, token: &str) -> Result<PathBuf> {
         let [_, _, apiserver] = &self.ports;
         let file = self.folder().join(kubeconfig_name(&format!("{namespace}.{account}")));
-        fs::write(&file, kubeconfig(apiserver, namespace, token).to_string())?;
+        fs::write(&file, kubeconfig(self.proxy_port.as_ref().unwrap_or(apiserver), namespace, token).to_string())?;
         Ok(file)
     }
 
     /// Every request that the daemon has made so far, but for watches that are still open.
     pub fn requests(&self) -> Result<Vec<Request>> {
-        audit::read(&self.folder().join("audit.log"))
+        let mut requests = audit::read(&self.folder().join("audit.log"))?;
+        // Until it has read the roles, the server forbids everything.
+        self.restarts.iter().cloned().flatten().for_each(|place| requests[place].is_forbidden = false);
+        Ok(requests)
     }
 
     /// Ends a run that went well.
@@ -98,15 +133,16 @@ fn kubeconfig_name(user: &str) -> String {
 struct Servers {
     folder: PathBuf,
     running: BTreeMap<&'static str, Process>,
+    apiserver_flags: Vec<String>,
     keep_logs: bool,
 }
 
 impl Servers {
     fn new() -> Result<Self> {
         // Before there is a folder to leave behind.
-        programs::find("kube-apiserver")?;
+        programs::find(APISERVER)?;
         let folder = tempfile::Builder::new().prefix("run-").tempdir_in(programs::work_folder()?)?.keep();
-        Ok(Self { folder, running: BTreeMap::new(), keep_logs: true })
+        Ok(Self { folder, running: BTreeMap::new(), apiserver_flags: Vec::new(), keep_logs: true })
     }
 
     fn start(&mut self, name: &'static str, flags: &[&str]) -> Result<()> {
@@ -138,31 +174,33 @@ impl Servers {
         fs::write(self.folder.join(kubeconfig_name(ADMIN)), kubeconfig(port, "default", &token).to_string())?;
         fs::write(self.folder.join("tokens.csv"), format!("{token},{ADMIN},{ADMIN},system:masters\n"))?;
         fs::write(self.folder.join("audit.json"), audit::policy().to_string())?;
-        self.start(
-            "kube-apiserver",
-            &[
-                &format!("--etcd-servers={}", etcd.url("http")),
-                &format!("--secure-port={}", port.number),
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
-                "--endpoint-reconciler-type=none",
-                "--service-cluster-ip-range=10.0.0.0/24",
-                "--token-auth-file=tokens.csv",
-                "--authorization-mode=RBAC",
-                &format!(
-                    "--disable-admission-plugins={}",
-                    [&["ServiceAccount"], disabled_admission].concat().join(",")
-                ),
-                // It makes a serving key in this folder before it reads the signing key, so one key does for both.
-                "--cert-dir=.",
-                "--service-account-key-file=apiserver.key",
-                "--service-account-signing-key-file=apiserver.key",
-                "--service-account-issuer=e2e",
-                "--audit-policy-file=audit.json",
-                "--audit-log-path=audit.log",
-                "--audit-log-maxsize=0",
-            ],
-        )?;
+        self.apiserver_flags = [
+            format!("--etcd-servers={}", etcd.url("http")).as_str(),
+            &format!("--secure-port={}", port.number),
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--token-auth-file=tokens.csv",
+            "--authorization-mode=RBAC",
+            &format!("--disable-admission-plugins={}", [&["ServiceAccount"], disabled_admission].concat().join(",")),
+            // It makes a serving key in this folder before it reads the signing key, so one key does for both.
+            "--cert-dir=.",
+            "--service-account-key-file=apiserver.key",
+            "--service-account-signing-key-file=apiserver.key",
+            "--service-account-issuer=e2e",
+            "--audit-policy-file=audit.json",
+            "--audit-log-path=audit.log",
+            "--audit-log-maxsize=0",
+        ]
+        .map(str::to_owned)
+        .into();
+        self.run_apiserver(&[]).await
+    }
+
+    async fn run_apiserver(&mut self, more: &[&str]) -> Result<Api> {
+        let usual = self.apiserver_flags.clone();
+        self.start(APISERVER, &usual.iter().map(String::as_str).chain(more.iter().copied()).collect::<Vec<_>>())?;
         eventually("kube-apiserver is ready", async || {
             self.check_running()?;
             Ok(self.connect().await.ok())

@@ -153,6 +153,11 @@ impl Daemon {
         self.process.end_after("CONT").await
     }
 
+    /// Waits for it to end by itself.
+    pub async fn until_its_end(self) -> Result<ExitStatus> {
+        self.process.end().await
+    }
+
     /// Sends SIGKILL and waits. Fails if it had ended by itself.
     pub fn kill(mut self) -> Result<()> {
         self.process.check_running()

@@ -12,7 +12,7 @@ use kube::api::{DeleteParams, Preconditions};
 use serde_json::json;
 use tokio::sync::watch;
 
-use crate::api::refusal;
+use crate::api::{is_outage, refusal};
 use crate::wait::POLL;
 use crate::{Api, Object, View};
 
@@ -69,8 +69,8 @@ impl Kubelet {
         loop {
             let chores = self.chores(&view.borrow(), &mut appeared);
             try_join_all(chores.iter().map(async |(object, chore)| match perform(&api, object, chore).await {
-                // The view was behind. The next round sees more.
-                Err(error) if matches!(refusal(&error), Some(404 | 409)) => Ok(()),
+                // The view was behind, or the server is away. The next round tries again.
+                Err(error) if matches!(refusal(&error), Some(404 | 409)) || is_outage(&error) => Ok(()),
                 outcome => outcome.map(drop),
             }))
             .await?;

@@ -50,7 +50,11 @@ impl Process {
     /// Sends the signal and waits.
     pub async fn end_after(mut self, signal: &str) -> Result<ExitStatus> {
         self.signal(signal)?;
-        eventually(&format!("the process ends after SIG{signal}"), async || Ok(self.child.try_wait()?)).await
+        self.end().await.with_context(|| format!("after SIG{signal}"))
+    }
+
+    pub async fn end(mut self) -> Result<ExitStatus> {
+        eventually("the process ends", async || Ok(self.child.try_wait()?)).await
     }
 }
 

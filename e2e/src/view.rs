@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
-use kube::api::{DynamicObject, ListParams, TypeMeta, WatchEvent, WatchParams};
+use kube::api::{ApiResource, DynamicObject, ListParams, TypeMeta, WatchEvent, WatchParams};
 use tokio::sync::watch;
 
-use crate::api::resource;
+use crate::api::{is_outage, refusal, resource};
+use crate::wait::POLL;
 use crate::{Api, Object};
 
 /// Each kind has its own watch, so one may run a little ahead of another.
@@ -159,48 +160,91 @@ impl Collection {
         }
         self.changes.push(change);
     }
+
+    /// Records how a list differs from what is held.
+    fn catch_up(&mut self, listed: Vec<Object>) {
+        let present: BTreeSet<_> = listed.iter().map(Object::uid).collect();
+        let gone: Vec<_> = self.iter().filter(|object| !present.contains(object.uid())).cloned().collect();
+        gone.into_iter().for_each(|object| self.record(Change { object, gone: true }));
+        for object in listed {
+            if self.by_uid.get(object.uid()).is_none_or(|held| **held != *object) {
+                self.record(Change { object, gone: false });
+            }
+        }
+    }
 }
 
-/// Keeps the view current. Fails if a change could have been missed, as the history would then mislead.
+/// Keeps the view current. Fails if a change could have been missed, as the history would then mislead. Only an outage
+/// of the API server excuses that.
 pub(crate) async fn mirror(api: Api, view: watch::Sender<View>) -> Result<()> {
-    try_join_all(WATCHED.map(|(api_version, kind, field)| follow(&api, api_version, kind, field, &view))).await?;
+    let followers = WATCHED.map(|(api_version, kind, field)| {
+        let resource = resource(api_version, kind);
+        Follower { objects: kube::Api::all_with(api.client.clone(), &resource), resource, field, view: &view }
+    });
+    try_join_all(followers.iter().map(Follower::run)).await?;
     Ok(())
 }
 
-async fn follow(api: &Api, api_version: &str, kind: &str, field: Field, view: &watch::Sender<View>) -> Result<()> {
-    let objects = kube::Api::<DynamicObject>::all_with(api.client.clone(), &resource(api_version, kind));
-    let change = |mut object: DynamicObject, gone| -> Result<Change> {
-        // A list's items do not say what they are.
-        object.types = Some(TypeMeta { api_version: api_version.into(), kind: kind.into() });
-        object.metadata.managed_fields = None;
-        Ok(Change { object: serde_json::to_value(object)?.into(), gone })
-    };
-    'list: loop {
-        let list = objects.list(&ListParams::default()).await?;
-        let mut listed = Collection::default();
-        for object in list.items {
-            listed.record(change(object, false)?);
-        }
-        view.send_modify(|view| *field(view) = listed);
-        let start = list.metadata.resource_version.unwrap_or_default();
-        let mut version = start.clone();
+struct Follower<'a> {
+    objects: kube::Api<DynamicObject>,
+    resource: ApiResource,
+    field: Field,
+    view: &'a watch::Sender<View>,
+}
+
+impl Follower<'_> {
+    async fn run(&self) -> Result<()> {
+        let mut start = self.list().await?;
+        let (mut version, mut had_outage) = (start.clone(), false);
         loop {
-            let mut events = std::pin::pin!(objects.watch(&WatchParams::default(), &version).await?);
-            while let Some(event) = events.try_next().await.with_context(|| format!("watching {kind}s"))? {
-                let change = match event {
-                    WatchEvent::Added(object) | WatchEvent::Modified(object) => change(object, false)?,
-                    WatchEvent::Deleted(object) => change(object, true)?,
-                    WatchEvent::Bookmark(bookmark) => {
-                        version = bookmark.metadata.resource_version;
-                        continue;
-                    }
-                    // The server's cache of a new kind may begin later than the list.
-                    WatchEvent::Error(status) if status.code == 410 && version == start => continue 'list,
-                    WatchEvent::Error(status) => bail!("watching {kind}s: {status}"),
-                };
-                version = change.object.text("/metadata/resourceVersion").into();
-                view.send_modify(|view| field(view).record(change));
+            let outcome = match self.watch(&mut version).await {
+                // The server's cache of a new kind may begin later than the list.
+                Err(error) if refusal(&error) == Some(410) && (had_outage || version == start) => {
+                    self.list().await.map(|listed| (start, version) = (listed.clone(), listed))
+                }
+                outcome => outcome,
+            };
+            match outcome {
+                Err(error) if is_outage(&error) => {
+                    had_outage = true;
+                    tokio::time::sleep(POLL).await;
+                }
+                outcome => outcome.with_context(|| format!("watching {}", self.resource.plural))?,
             }
         }
+    }
+
+    /// Returns the version to watch from.
+    async fn list(&self) -> Result<String> {
+        let list = self.objects.list(&ListParams::default()).await?;
+        let listed = list.items.into_iter().map(|object| self.plain(object)).collect::<Result<_>>()?;
+        self.view.send_modify(|view| (self.field)(view).catch_up(listed));
+        Ok(list.metadata.resource_version.unwrap_or_default())
+    }
+
+    async fn watch(&self, version: &mut String) -> Result<()> {
+        let mut events = std::pin::pin!(self.objects.watch(&WatchParams::default(), version).await?);
+        while let Some(event) = events.try_next().await? {
+            let (object, gone) = match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => (self.plain(object)?, false),
+                WatchEvent::Deleted(object) => (self.plain(object)?, true),
+                WatchEvent::Bookmark(bookmark) => {
+                    *version = bookmark.metadata.resource_version;
+                    continue;
+                }
+                WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
+            };
+            *version = object.text("/metadata/resourceVersion").into();
+            self.view.send_modify(|view| (self.field)(view).record(Change { object, gone }));
+        }
+        Ok(())
+    }
+
+    fn plain(&self, mut object: DynamicObject) -> Result<Object> {
+        // A list's items do not say what they are.
+        let ApiResource { api_version, kind, .. } = self.resource.clone();
+        object.types = Some(TypeMeta { api_version, kind });
+        object.metadata.managed_fields = None;
+        Ok(serde_json::to_value(object)?.into())
     }
 }

@@ -9,6 +9,7 @@ use super::boot::Boot;
 use super::region::{self, ZONES};
 use super::{Instance, Shared};
 use crate::Api;
+use crate::api::{is_outage, refusal};
 use crate::fake::{fall_silent, node};
 use crate::wait::POLL;
 
@@ -22,14 +23,27 @@ pub(super) async fn run(api: Api, account: Shared) {
             .cloned()
             .collect();
         for instance in changed {
-            let outcome = if instance.is_running() {
-                join(&api, &instance).await
-            } else {
-                fall_silent(&api, &instance.host_name()).await
-            };
-            if let Err(error) = outcome {
+            if let Err(error) = report(&api, &instance).await {
                 account.lock().complaints.insert(format!("the Node of {}: {error:#}", instance.id));
             }
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// Keeps trying through an outage, as a kubelet does.
+async fn report(api: &Api, instance: &Instance) -> Result<()> {
+    let mut is_repeat = false;
+    loop {
+        let outcome = if instance.is_running() {
+            join(api, instance).await
+        } else {
+            fall_silent(api, &instance.host_name()).await
+        };
+        match outcome {
+            Err(error) if is_outage(&error) => is_repeat = true,
+            Err(error) if is_repeat && refusal(&error) == Some(409) => return Ok(()),
+            outcome => return outcome,
         }
         tokio::time::sleep(POLL).await;
     }

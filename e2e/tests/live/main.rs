@@ -20,6 +20,7 @@ mod marks;
 mod monitoring;
 mod mutators;
 mod operations;
+mod outages;
 mod placement;
 mod protections;
 mod retiring;
