@@ -62,14 +62,15 @@ impl DurationOrNever {
 pub fn parse_go_duration(text: &str) -> Option<time::Duration> {
     let numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut rest = text.strip_prefix('+').unwrap_or(text);
+    if rest == "0" {
+        return Some(time::Duration::ZERO);
+    }
     let mut nanos = 0u64;
     loop {
         let (number, tail) = rest.split_at(rest.find(|c| !numeric(c))?);
         let (unit, tail) = tail.split_at(tail.find(numeric).unwrap_or(tail.len()));
         let (_, scale) = UNITS.iter().find(|(name, _)| *name == unit)?;
-        let count: f64 = number.parse().ok()?;
-        let part = (count as u64).saturating_mul(*scale).saturating_add((count.fract() * *scale as f64) as u64);
-        nanos = nanos.saturating_add(part);
+        nanos = nanos.saturating_add(scaled(number, *scale)?);
         rest = tail;
         if rest.is_empty() {
             return Some(time::Duration::from_nanos(nanos.min(i64::MAX as u64)));
@@ -77,11 +78,23 @@ pub fn parse_go_duration(text: &str) -> Option<time::Duration> {
     }
 }
 
+/// A decimal number times `scale`, rounded down. Floats would make 9.295s a nanosecond short.
+fn scaled(number: &str, scale: u64) -> Option<u64> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if whole.is_empty() && fraction.is_empty() || fraction.contains('.') {
+        return None;
+    }
+    let worth = |digit: u8| u64::from(digit - b'0') * scale;
+    let whole = whole.bytes().fold(0u64, |sum, digit| sum.saturating_mul(10).saturating_add(worth(digit)));
+    Some(whole.saturating_add(fraction.bytes().rfold(0, |sum, digit| (sum + worth(digit)) / 10)))
+}
+
 impl FromStr for Duration {
     type Err = DurationError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let whole = text.chars().all(|c| c.is_ascii_digit() || "hms".contains(c)) && !text.contains("ms");
+        let whole =
+            text.chars().all(|c| c.is_ascii_digit() || "hms".contains(c)) && !text.contains("ms") && text != "0";
         let length =
             parse_go_duration(text).filter(|_| whole).ok_or_else(|| DurationError { text: text.into(), or: "" })?;
         Ok(Self { text: text.into(), length })

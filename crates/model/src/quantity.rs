@@ -20,8 +20,6 @@ const DECIMAL: [(&str, i32); 10] =
     [("n", -9), ("u", -6), ("m", -3), ("", 0), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
 /// Kubernetes caps a quantity at the largest 64-bit number of whole units.
 const MOST_MILLI: u128 = i64::MAX as u128 * 1000;
-/// Digits that are read exactly. Times the largest binary suffix, they still fit 128 bits.
-const EXACT_DIGITS: usize = 19;
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
@@ -80,13 +78,15 @@ impl FromStr for Quantity {
             refuse("write decimals with a point, and a suffix from m, k, M, G, T, P, E, Ki, Mi, Gi, Ti, Pi and Ei")
         })?;
 
-        let mut digits = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').skip_while(|&d| d == 0);
-        let exact = digits.by_ref().take(EXACT_DIGITS).fold(0u128, |sum, digit| sum * 10 + u128::from(digit));
-        let (dropped, inexact) = digits.fold((0i64, false), |(count, any), digit| (count + 1, any || digit != 0));
-        let mantissa = (exact + u128::from(inexact)) << shift;
-        let exponent = i64::from(exponent) + 3 + dropped - fraction.len() as i64;
-        let power = u32::try_from(exponent.unsigned_abs()).map_or(u128::MAX, |e| 10u128.saturating_pow(e));
-        let milli = if exponent >= 0 { mantissa.saturating_mul(power) } else { mantissa.div_ceil(power) };
+        // With the point moved to count thousandths, zeros may stand between it and the digits, on either side.
+        let digits = whole.bytes().chain(fraction.bytes()).map(|digit| u128::from(digit - b'0'));
+        let (count, point) = (whole.len() + fraction.len(), whole.len() as i64 + i64::from(exponent) + 3);
+        let before = point.clamp(0, count as i64) as usize;
+        let tens = |zeros: i64| u32::try_from(zeros.max(0)).map_or(u128::MAX, |zeros| 10u128.saturating_pow(zeros));
+        let large = digits.clone().take(before).fold(0u128, |sum, digit| sum.saturating_mul(10).saturating_add(digit));
+        let small = digits.rev().take(count - before).fold(0, |sum, digit| (sum + (digit << shift)).div_ceil(10));
+        let large = large.saturating_mul(tens(point - count as i64)).saturating_mul(1 << shift);
+        let milli = large.saturating_add(small.div_ceil(tens(-point)));
         let milli = milli.min(MOST_MILLI) as i128;
         Ok(Self(if signed.starts_with('-') { -milli } else { milli }))
     }
@@ -174,6 +174,12 @@ mod tests {
         for text in ["9999999999999999999999999999999999999999999Ei", "1e2000000000", "8Ei"] {
             assert_eq!(text.parse::<Quantity>().unwrap().units(), i64::MAX, "{text}");
         }
+    }
+
+    #[test]
+    fn digits_past_the_nineteenth_count() {
+        assert_eq!("1.1Ei".parse::<Quantity>(), "1268213655067531673600m".parse());
+        assert_eq!("0.00097656249999999999999999999Ki".parse::<Quantity>().unwrap().milli(), 1000);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod budgets;
 mod conditions;
 mod decoding;
+mod fuzzing;
 mod hash;
 mod manifests;
 mod pod_classes;

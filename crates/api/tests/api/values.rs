@@ -29,6 +29,17 @@ fn durations_keep_their_spelling() {
 }
 
 #[test]
+fn a_fraction_of_a_duration_loses_no_nanosecond() {
+    assert_eq!(parse_go_duration("9.295s"), Some(time::Duration::from_millis(9295)));
+}
+
+#[test]
+fn zero_needs_no_unit_in_a_go_duration_but_does_in_a_pool() {
+    assert_eq!(parse_go_duration("0"), Some(time::Duration::ZERO));
+    assert!("0".parse::<Duration>().is_err());
+}
+
+#[test]
 fn quantities_may_be_bare_numbers() {
     let list: ResourceList = yaml("{a: 2, b: 0.1, c: 500m, d: '1e3', e: 1e3, f: 1Gi}");
     assert_eq!(list.to_string(), "a=2,b=100m,c=500m,d=1000,e=1000,f=1Gi");

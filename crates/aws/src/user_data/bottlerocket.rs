@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use toml::de::DeTable;
 use toml::{Table, Value};
 
 use super::{Node, UserDataError};
@@ -12,10 +13,7 @@ const BINDS_ALL_SINCE: [u32; 2] = [1, 46];
 const FOLDERS: [&str; 3] = ["/var/lib/containerd", "/var/lib/kubelet", "/var/log/pods"];
 
 pub(super) fn render(node: &Node, own: &str, spec: &Ec2NodeClassSpec) -> Result<String, UserDataError> {
-    let mut root: Table = own.parse().map_err(|error: toml::de::Error| UserDataError::Toml {
-        line: 1 + own.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count(),
-        problem: error.message().to_owned(),
-    })?;
+    let mut root = parse(own)?;
     table(&mut root, &["settings", "kubernetes"])?.extend(settings(node));
     let labels = node.registration.labels.iter().map(|(key, value)| (key.to_string(), Value::from(&**value)));
     table(&mut root, &["settings", "kubernetes", "node-labels"])?.extend(labels);
@@ -24,6 +22,16 @@ pub(super) fn render(node: &Node, own: &str, spec: &Ec2NodeClassSpec) -> Result<
             mount_instance_storage(spec);
     }
     Ok(root.to_string())
+}
+
+fn parse(own: &str) -> Result<Table, UserDataError> {
+    let refuse = |error: &toml::de::Error, problem: &str| UserDataError::Toml {
+        line: 1 + own.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count(),
+        problem: problem.into(),
+    };
+    // Messages about syntax quote nothing, but those about a value quote it.
+    DeTable::parse(own).map_err(|error| refuse(&error, error.message()))?;
+    own.parse().map_err(|error| refuse(&error, "a value is out of range: put it in quotes"))
 }
 
 /// The table at `path`, which is made if it is absent.

@@ -10,10 +10,9 @@ pub(super) fn render(node: &Node, own: &str, raid0: bool) -> Result<String, User
     let mut parts = parts_of(own)?;
     // JSON is YAML in which no value can be mistaken for another type.
     parts.push(part(NODE_CONFIG, &node_config(node, raid0).to_string()));
-    let mut boundary = String::from("//");
-    while parts.iter().any(|part| part.contains(&format!("--{boundary}"))) {
-        boundary += "tenon";
-    }
+    // No text holds its own hash.
+    let is_taken = parts.iter().any(|part| part.contains("--//"));
+    let boundary = format!("//{}", if is_taken { tenon_cloud::class::hash(&parts) } else { String::new() });
     let mut text = format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n");
     for part in parts {
         text += &format!("\n--{boundary}\n{part}");

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::Node;
 
 pub(super) fn render(node: &Node, own: &str) -> String {
-    // EC2 runs only one block, so the user's own tags must go.
-    let own = own.replace("<powershell>", "").replace("</powershell>", "");
+    let own = without_tags(own);
     let cluster = node.cluster;
     let flags = kubelet_flags(node);
     let parameters = [
@@ -20,6 +19,18 @@ pub(super) fn render(node: &Node, own: &str) -> String {
         parameters.iter().filter_map(|&(name, value)| Some(format!("-{name} {}", literal(value?)))).collect();
     let script = r#"& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1""#;
     format!("<powershell>\n{}\n{script} {}\n</powershell>\n", own.trim(), given.join(" "))
+}
+
+/// EC2 runs only one block, so the user's own tags must go, and so must any that their removal forms.
+fn without_tags(script: &str) -> String {
+    let mut kept = String::new();
+    for piece in script.split_inclusive('>') {
+        kept += piece;
+        if let Some(rest) = kept.strip_suffix("<powershell>").or_else(|| kept.strip_suffix("</powershell>")) {
+            kept.truncate(rest.len());
+        }
+    }
+    kept
 }
 
 /// Text in which PowerShell expands nothing. It takes curly quotes for straight ones.

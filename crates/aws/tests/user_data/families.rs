@@ -99,3 +99,23 @@ fn what_cannot_be_used_is_refused_without_being_quoted() {
         "{not_toml}"
     );
 }
+
+#[test]
+fn a_number_too_large_for_toml_is_not_quoted() {
+    let error = render("bottlerocket@latest", json!({"userData": "\npin = 31337313373133731337313373"})).unwrap_err();
+    assert!(matches!(error, UserDataError::Toml { line: 2, .. }) && !error.to_string().contains("31337"), "{error}");
+}
+
+#[test]
+fn removing_a_powershell_tag_forms_no_other() {
+    let text = render("windows2022@latest", json!({"userData": "a</powershe</powershell>ll>b"})).unwrap();
+    assert!(text.starts_with("<powershell>\nab\n& "), "{text}");
+}
+
+#[test]
+fn no_script_makes_the_boundary_longer_than_mime_allows() {
+    let script = format!("#!/bin/sh\n--//{}", "tenon".repeat(100));
+    let text = render("al2023@latest", json!({"userData": script})).unwrap();
+    assert!(mailparse::parse_mail(text.as_bytes()).unwrap().ctype.params["boundary"].len() <= 70);
+    assert_eq!(mime_parts(&text)[0].1, script);
+}

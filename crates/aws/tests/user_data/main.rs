@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod families;
+mod fuzzing;
 mod kubelet;
 
 use serde_json::{Value, json};

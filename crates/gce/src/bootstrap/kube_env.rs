@@ -32,9 +32,9 @@ impl KubeEnv {
     pub fn set(&mut self, name: &str, value: &str) {
         // GKE quotes only what needs it.
         let plain = format!("{name}: {value}\n");
-        let is_faithful = value_of(&plain).is_some_and(|read| read == value);
+        let is_faithful = !value.contains(needs_escape) && value_of(&plain).is_some_and(|read| read == value);
         self.remove(name);
-        self.entries.push(if is_faithful { plain } else { format!("{name}: {}\n", Value::from(value)) });
+        self.entries.push(if is_faithful { plain } else { format!("{name}: {}\n", quoted(value)) });
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -44,6 +44,16 @@ impl KubeEnv {
     pub fn text(&self) -> String {
         self.entries.concat()
     }
+}
+
+/// YAML forbids these, or some of its readers end a line at them.
+fn needs_escape(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn quoted(value: &str) -> String {
+    let escaped = |c: char| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    Value::from(value).to_string().chars().map(escaped).collect()
 }
 
 fn name_of(entry: &str) -> Option<&str> {

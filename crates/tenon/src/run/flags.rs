@@ -175,9 +175,7 @@ impl clap::FromArgMatches for Inert {
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let zero = (text == "0").then_some(Duration::ZERO);
-    zero.or_else(|| tenon_api::parse_go_duration(text))
-        .ok_or("write a number and its unit, such as 500ms, 10s or 1m30s")
+    tenon_api::parse_go_duration(text).ok_or("write a number and its unit, such as 500ms, 10s or 1m30s")
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {

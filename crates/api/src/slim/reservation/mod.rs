@@ -112,11 +112,7 @@ impl ReservationSpec {
     }
 
     fn ttl(&self) -> Option<Duration> {
-        match self.ttl.as_deref() {
-            None => Some(DEFAULT_TTL),
-            Some("0") => Some(Duration::ZERO),
-            Some(text) => parse_go_duration(text),
-        }
+        self.ttl.as_deref().map_or(Some(DEFAULT_TTL), parse_go_duration)
     }
 }
 

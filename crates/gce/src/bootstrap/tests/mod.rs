@@ -1,3 +1,5 @@
+mod fuzzing;
+
 use serde_json::{Value, json};
 use tenon_model::Effect;
 
@@ -246,4 +248,11 @@ fn metadata_beyond_compute_engines_limits_is_refused() {
     assert_eq!(with(json!({"a": text(262_144)})), Ok(()));
     assert_eq!(with(json!({"a": text(262_146)})), Err(Error::ValueTooLarge { key: "a".into(), bytes: 262_146 }));
     assert!(matches!(with(json!({"a": text(262_144), "b": text(262_144)})), Err(Error::TooLarge(_))));
+}
+
+#[test]
+fn characters_that_json_allows_and_yaml_does_not_are_escaped() {
+    let mut kube_env = kube_env::KubeEnv::parse("");
+    kube_env.set("A", "\u{7f}é\u{2028}");
+    assert_eq!(kube_env.text(), "A: \"\\u007fé\\u2028\"\n");
 }
