@@ -1,5 +1,6 @@
 //! Amazon Linux 2023: a MIME document that ends with a NodeConfig. nodeadm merges those in order, so the last one wins.
 
+use mailparse::ParsedMail;
 use serde_json::{Value, json};
 
 use super::{Node, UserDataError};
@@ -36,9 +37,17 @@ fn parts_of(own: &str) -> Result<Vec<String>, UserDataError> {
         return Ok(vec![part(content_type, if content_type == NODE_CONFIG { own } else { trimmed })]);
     }
     let mail = mailparse::parse_mail(trimmed.as_bytes()).map_err(|_| UserDataError::Mime)?;
-    let leaves = mail.parts().filter(|part| !part.ctype.mimetype.starts_with("multipart/"));
-    let parts: Vec<_> = leaves.map(|part| String::from_utf8_lossy(part.raw_bytes).into_owned()).collect();
-    if parts.is_empty() { Err(UserDataError::Mime) } else { Ok(parts) }
+    let is_blank = |part: &ParsedMail| part.raw_bytes.trim_ascii().is_empty();
+    // What it holds would be dropped without a word.
+    let has_no_parts = |part: &ParsedMail| {
+        (part.ctype.mimetype.starts_with("multipart/") || !part.subparts.is_empty())
+            && part.subparts.iter().all(is_blank)
+    };
+    if mail.parts().any(has_no_parts) {
+        return Err(UserDataError::Mime);
+    }
+    let leaves = mail.parts().filter(|part| part.subparts.is_empty() && !is_blank(part));
+    Ok(leaves.map(|part| String::from_utf8_lossy(part.raw_bytes).into_owned()).collect())
 }
 
 fn content_type(own: &str) -> &'static str {

@@ -119,3 +119,13 @@ fn no_script_makes_the_boundary_longer_than_mime_allows() {
     assert!(mailparse::parse_mail(text.as_bytes()).unwrap().ctype.params["boundary"].len() <= 70);
     assert_eq!(mime_parts(&text)[0].1, script);
 }
+
+#[test]
+fn a_script_that_no_boundary_opens_is_refused_and_not_dropped() {
+    let multipart =
+        |boundary: &str, body: &str| format!("Content-Type: multipart/mixed; boundary={boundary}\n\n{body}");
+    let nested = format!("--B\n\necho 1\n--B\n{}\n--B--\n", multipart("C", "echo 2"));
+    for body in ["--b\n\necho 1\n--B--\n", &nested] {
+        assert_eq!(render("al2023@latest", json!({"userData": multipart("B", body)})), Err(UserDataError::Mime));
+    }
+}

@@ -39,12 +39,13 @@ fn a_fuzzed_kube_env_keeps_what_is_not_rewritten_and_is_never_quoted() {
         pool.insert("kube-env".into(), text.into());
         let metadata = Launch { pool: Some(pool), ..Launch::on_gke() }.metadata();
         let metadata = metadata.inspect_err(|error| assert!(!format!("{error} {error:?}").contains(SECRET)));
-        // GKE writes YAML in which each key is a variable's name, at the start of a line that ends in a line feed.
-        let is_variable = |name: &String| {
-            let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            is_name && text.lines().filter(|line| line.starts_with(&format!("{name}: "))).count() == 1
-        };
-        let before = yaml(text).filter(|before| before.keys().all(is_variable) && !text.contains(['\r', '\0']));
+        // GKE begins a line with each variable's name, indents every other line, and ends lines with a line feed.
+        let unindented = text.lines().filter(|line| !line.is_empty() && !line.starts_with(' '));
+        let mut names: Vec<_> = unindented.map(|line| line.split_once(": ").map_or("", |(name, _)| name)).collect();
+        names.sort_unstable();
+        let is_name = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_regular = names.iter().all(is_name) && !text.contains(['\r', '\0']);
+        let before = yaml(text).filter(|before| is_regular && before.keys().eq(&names));
         let (Ok(metadata), Some(before)) = (metadata, before) else { return false };
         let after = yaml(&metadata["kube-env"]).unwrap();
         assert_eq!(after["ZONE"], "us-central1-a");
