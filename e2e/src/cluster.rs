@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -32,14 +32,10 @@ pub struct Cluster {
 impl Cluster {
     /// Has Tenon's CRDs and a node class named `default`.
     pub async fn start() -> Result<Self> {
-        let crds = Process::command(&programs::tenon()?).arg("crds").output()?;
-        ensure!(crds.status.success(), "tenon crds failed: {}", String::from_utf8_lossy(&crds.stderr));
+        let tenon = programs::tenon()?;
         let mut plane = ControlPlane::start().await?;
         let api = plane.api.clone();
-        for crd in api.apply_yaml(str::from_utf8(&crds.stdout)?).await? {
-            let what = format!("{} is established", crd.name());
-            eventually(&what, async || Ok(api.refresh(&crd).await?.is("Established").then_some(()))).await?;
-        }
+        install_crds(&api, &tenon).await?;
         plane.start_controllers()?;
         api.apply(NodeClass::new("default")).await?;
 
@@ -111,6 +107,16 @@ impl Cluster {
         self.post_mortem.wanted = false;
         self.plane.finish()
     }
+}
+
+pub(crate) async fn install_crds(api: &Api, tenon: &Path) -> Result<()> {
+    let crds = Process::command(tenon).arg("crds").output()?;
+    ensure!(crds.status.success(), "tenon crds failed: {}", String::from_utf8_lossy(&crds.stderr));
+    for crd in api.apply_yaml(str::from_utf8(&crds.stdout)?).await? {
+        let what = format!("{} is established", crd.name());
+        eventually(&what, async || Ok(api.refresh(&crd).await?.is("Established").then_some(()))).await?;
+    }
+    Ok(())
 }
 
 impl Deref for Cluster {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -11,7 +12,8 @@ use serde_json::{Value, json};
 
 use crate::port::Port;
 use crate::process::Process;
-use crate::{Api, Proxy, Request, audit, eventually, programs};
+use crate::wait::{DEADLINE, POLL, poll};
+use crate::{Api, Proxy, Request, audit, programs};
 
 const ADMIN: &str = "admin";
 const APISERVER: &str = "kube-apiserver";
@@ -52,6 +54,27 @@ impl ControlPlane {
         Ok(plane)
     }
 
+    /// Only etcd and kube-apiserver, with room for the largest cluster.
+    pub(crate) async fn start_large(patience: Duration) -> Result<Self> {
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [etcd, peer, apiserver] = &ports;
+        let mut servers = Servers::new()?;
+        (servers.garbage_percent, servers.patience) = ("200", patience);
+        servers.start_etcd(etcd, peer)?;
+        let api = servers.start_apiserver(etcd, apiserver, &["TaintNodesByCondition"]).await?;
+        Ok(Self { api, servers, ports, proxy_port: None, restarts: Vec::new() })
+    }
+
+    /// A client of etcd's JSON gateway.
+    pub(crate) fn etcd(&self) -> Result<Api> {
+        let [etcd, _, _] = &self.ports;
+        etcd.api()
+    }
+
+    pub(crate) fn stop_apiserver(&mut self) {
+        self.servers.running.remove(APISERVER);
+    }
+
     pub fn start_scheduler(&mut self) -> Result<()> {
         self.servers.start_client(SCHEDULER, &["--config=scheduler.json"])
     }
@@ -62,7 +85,7 @@ impl ControlPlane {
 
     /// Sends SIGKILL, starts it again with these flags added, and waits until it is ready.
     pub async fn restart_apiserver(&mut self, flags: &[&str]) -> Result<()> {
-        self.servers.running.remove(APISERVER);
+        self.stop_apiserver();
         let first = self.requests()?.len();
         self.servers.run_apiserver(flags).await?;
         self.restarts.push(first..self.requests()?.len());
@@ -71,10 +94,9 @@ impl ControlPlane {
 
     /// Discards all history, so that no watch can resume from before now unless the API server has cached it.
     pub async fn compact_etcd(&self) -> Result<()> {
-        let [etcd, _, _] = &self.ports;
         let call = async |method: &str, body: Value| -> Result<Value> {
             let request = http::Request::post(format!("/v3/kv/{method}")).body(body.to_string().into_bytes())?;
-            Ok(etcd.api()?.client.request(request).await?)
+            Ok(self.etcd()?.client.request(request).await?)
         };
         // The reply about any key tells the revision.
         let reply = call("range", json!({"key": "AA=="})).await?;
@@ -134,6 +156,10 @@ struct Servers {
     folder: PathBuf,
     running: BTreeMap<&'static str, Process>,
     apiserver_flags: Vec<String>,
+    /// Go's `GOGC`. Collecting garbage less often makes them start much sooner.
+    garbage_percent: &'static str,
+    /// How long the API server may take to start.
+    patience: Duration,
     keep_logs: bool,
 }
 
@@ -142,13 +168,19 @@ impl Servers {
         // Before there is a folder to leave behind.
         programs::find(APISERVER)?;
         let folder = tempfile::Builder::new().prefix("run-").tempdir_in(programs::work_folder()?)?.keep();
-        Ok(Self { folder, running: BTreeMap::new(), apiserver_flags: Vec::new(), keep_logs: true })
+        Ok(Self {
+            folder,
+            running: BTreeMap::new(),
+            apiserver_flags: Vec::new(),
+            garbage_percent: "400",
+            patience: DEADLINE,
+            keep_logs: true,
+        })
     }
 
     fn start(&mut self, name: &'static str, flags: &[&str]) -> Result<()> {
         let mut command = Process::command(&programs::find(name)?);
-        // Collecting garbage less often makes them start much sooner.
-        command.args(flags).current_dir(&self.folder).env("GOGC", "400");
+        command.args(flags).current_dir(&self.folder).env("GOGC", self.garbage_percent);
         self.running.insert(name, Process::spawn(&mut command, self.folder.join(format!("{name}.log")))?);
         Ok(())
     }
@@ -160,6 +192,7 @@ impl Servers {
             &[
                 "--data-dir=etcd",
                 "--unsafe-no-fsync",
+                "--quota-backend-bytes=8000000000",
                 &format!("--listen-client-urls={url}"),
                 &format!("--advertise-client-urls={url}"),
                 &format!("--listen-peer-urls={peer}"),
@@ -201,7 +234,7 @@ impl Servers {
     async fn run_apiserver(&mut self, more: &[&str]) -> Result<Api> {
         let usual = self.apiserver_flags.clone();
         self.start(APISERVER, &usual.iter().map(String::as_str).chain(more.iter().copied()).collect::<Vec<_>>())?;
-        eventually("kube-apiserver is ready", async || {
+        poll(POLL, self.patience, "kube-apiserver is ready", async || {
             self.check_running()?;
             Ok(self.connect().await.ok())
         })

@@ -23,6 +23,7 @@ mod process;
 pub mod programs;
 mod prometheus;
 mod proxy;
+pub mod scale;
 mod view;
 mod wait;
 

@@ -34,6 +34,10 @@ impl Process {
         Ok(Self { child: child.with_context(|| format!("could not run {:?}", command.get_program()))?, watchdog, log })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn check_running(&mut self) -> Result<()> {
         if let Some(status) = self.child.try_wait()? {
             bail!("a process ended ({status}). The end of {}:\n{}", self.log.display(), tail(&self.log));

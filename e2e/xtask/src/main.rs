@@ -10,6 +10,7 @@ Usage: cargo xtask TASK
 
 Tasks:
   demo [--keep]  Show Tenon buying and retiring nodes on a local control plane; --keep leaves it up for kubectl
+  scale [ARGS]   Measure a release build on 5,000 nodes and 150,000 pods; --help lists the ARGS
   test [ARGS]    Run every test; ARGS go to cargo test";
 
 /// Live tests mostly wait, so two cores carry four of them, and each holds a control plane in memory.
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
             println!("{USAGE}");
             Ok(())
         }
+        ["scale", ..] => scale(&arguments[1..]),
         ["test", ..] => test(&arguments[1..]),
         _ => {
             eprintln!("error: {:?} is not a task\n\n{USAGE}", arguments.join(" "));
@@ -36,6 +38,14 @@ fn main() -> ExitCode {
 fn demo(flags: &[&str]) -> io::Result<()> {
     run(cargo().args(["build", "--package=tenon", "--package=tenon-e2e", "--bins", "--no-default-features"]))?;
     run(Command::new(env::current_exe()?.with_file_name("demo")).args(flags))
+}
+
+fn scale(flags: &[&str]) -> io::Result<()> {
+    if !flags.iter().any(|flag| matches!(flag.split('=').next(), Some("--tenon" | "-h" | "--help"))) {
+        run(cargo().args(["build", "--release", "--package=tenon", "--no-default-features"]))?;
+    }
+    run(cargo().args(["build", "--package=tenon-e2e", "--bin=scale"]))?;
+    run(Command::new(env::current_exe()?.with_file_name("scale")).args(flags))
 }
 
 fn test(arguments: &[&str]) -> io::Result<()> {
