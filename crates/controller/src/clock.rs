@@ -5,17 +5,31 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use tokio::task::JoinHandle;
 
 #[derive(Clone)]
-pub struct Clock(Arc<dyn Fn() -> Timestamp + Send + Sync>);
+pub struct Clock {
+    now: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    simulated: bool,
+}
 
 impl Clock {
     pub fn new(now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        Self(Arc::new(now))
+        Self { now: Arc::new(now), simulated: false }
+    }
+
+    /// For a run that must repeat exactly: nothing is left to another thread, whose timing would differ.
+    pub fn simulated(now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { simulated: true, ..Self::new(now) }
+    }
+
+    /// Does long work where it holds up no other loop.
+    pub(crate) fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        if self.simulated { tokio::spawn(async { work() }) } else { tokio::task::spawn_blocking(work) }
     }
 
     pub fn now(&self) -> Timestamp {
-        (self.0)()
+        (self.now)()
     }
 }
 

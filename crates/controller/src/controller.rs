@@ -144,6 +144,7 @@ impl Controller {
         // No task ends but by a panic.
         let stop = async {
             tokio::select! {
+                biased;
                 () = stop => tracing::info!("stopping"),
                 Some(ended) = background.join_next() => joined(ended),
             }
@@ -160,6 +161,7 @@ impl Controller {
             OptionFuture::from(candidate.as_deref().map(Candidate::campaign)).await
         };
         let term = tokio::select! {
+            biased;
             () = &mut stop => {
                 // It may have been stopped just as it took the Lease.
                 OptionFuture::from(candidate.as_deref().map(Candidate::resign)).await;

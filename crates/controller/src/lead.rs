@@ -73,6 +73,7 @@ pub(crate) async fn lead(
     };
     // No loop ends but by a panic.
     tokio::select! {
+        biased;
         () = stop => {}
         Some(ended) = act => joined(ended),
     }

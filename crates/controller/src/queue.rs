@@ -15,6 +15,8 @@ use crate::error::Result;
 use crate::pace::Backoff;
 
 const RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(30) };
+/// A wait of nothing would ask again and again, without yielding, until the clock moved.
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 
 /// When a key wants its next step. A wake-up brings it forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,7 @@ where
     let mut tasks = JoinSet::new();
     loop {
         let key = tokio::select! {
+            biased;
             Some(key) = woken.recv() => key,
             Some(ended) = tasks.join_next() => {
                 let key: K = joined(ended);
@@ -86,7 +89,7 @@ async fn until_rest(worker: &mut impl Worker, name: String, alarm: &Notify) {
         failures = if outcome.is_ok() { 0 } else { failures + 1 };
         match outcome {
             Ok(Next::Now) => {}
-            Ok(Next::After(delay)) => drop(timeout(delay, alarm.notified()).await),
+            Ok(Next::After(delay)) => drop(timeout(delay.max(SHORTEST_WAIT), alarm.notified()).await),
             Ok(Next::WhenWoken) => return,
             Err(error) if error.is_stale() => {
                 tracing::debug!(on = name, %error, "acted on an old version, and will try again");

@@ -48,7 +48,7 @@ impl Worker for Shadow {
             (snapshot, survey)
         };
         let search = move || (tenon_planner::outlook(&snapshot, &survey), snapshot);
-        let (outlook, snapshot) = joined(tokio::task::spawn_blocking(search).await);
+        let (outlook, snapshot) = joined(self.context.clock.compute(search).await);
         let (rest, drifted) = (began.elapsed() * REST, self.drifted().await);
 
         let (metrics, mut all) = (&context.metrics, Costs::default());

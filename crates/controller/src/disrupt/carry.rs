@@ -137,7 +137,7 @@ impl Carrier {
             let steps = tenon_planner::steps(&snapshot, &progress, &shunned);
             (checked(&snapshot, &steps), steps)
         };
-        let outcome = tokio::task::spawn_blocking(decide).await;
+        let outcome = context.clock.compute(decide).await;
         self.rest = began.elapsed() * REST;
         match outcome.unwrap_or_else(|_| (Err("the planner panicked".into()), Vec::new())) {
             (Ok(()), mut steps) => {

@@ -63,7 +63,7 @@ impl Worker for Search {
             let faults = tenon_planner::check_moves(&view.snapshot, &view.surveyed.survey, &outlook);
             (view, outlook, faults)
         };
-        let Ok((view, outlook, faults)) = tokio::task::spawn_blocking(decide).await else {
+        let Ok((view, outlook, faults)) = context.clock.compute(decide).await else {
             tracing::error!("the search for moves panicked: please report it");
             self.surveys_at = Instant::now() + Duration::from_mins(1);
             return Ok(Next::WhenWoken);

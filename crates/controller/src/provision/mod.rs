@@ -67,7 +67,7 @@ impl Worker for Provisioner {
             let violations = tenon_planner::check(&input.snapshot, &plan);
             (input, plan, violations)
         };
-        let Ok((input, plan, violations)) = tokio::task::spawn_blocking(decide).await else {
+        let Ok((input, plan, violations)) = self.context.clock.compute(decide).await else {
             // A restart would meet the same snapshot, and holds and drains must go on meanwhile.
             tracing::error!("the planner panicked: please report it");
             self.latest = Some((Instant::now(), Some(REPLAN)));

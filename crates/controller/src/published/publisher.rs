@@ -183,7 +183,7 @@ impl Publisher {
             spot_to_spot: settings.spot_to_spot,
             gates: settings.gates,
         };
-        let parts = tokio::task::spawn_blocking(move || config_maps::parts(&setup)).await;
+        let parts = self.context.clock.compute(move || config_maps::parts(&setup)).await;
         let parts = parts.map_err(io::Error::from).flatten().map_err(Error::Unpackable)?;
         for part in &parts {
             if let Entry::Vacant(absent) = stored.parts.entry(part.name_any()) {

@@ -49,7 +49,7 @@ async fn recheck(context: &Context, seats: Vec<Seat>) -> (Vec<Seat>, Vec<Seat>) 
         }
         (sure, rest)
     };
-    joined(tokio::task::spawn_blocking(check).await)
+    joined(context.clock.compute(check).await)
 }
 
 /// Returns the seat if its pod could not be bound.
