@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::evict::evict;
 use crate::pace::Backoff;
 use crate::queue::{Next, Worker};
-use crate::requests::path_of;
+use crate::requests::{path_of, pods_on_path};
 use crate::state::State;
 use crate::steer::lift;
 
@@ -95,7 +95,7 @@ async fn confirm(context: &Context, id: u64) {
     let read = async {
         for node in nodes {
             context.observe(context.api.get::<slim::Node>(&path_of(&*node)).await?);
-            let path = format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{}", node.name_any());
+            let path = pods_on_path(&node.name_any());
             context.api.get::<Pods>(&path).await?.items.into_iter().for_each(|pod| context.observe(pod));
         }
         Result::Ok(())

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
+use kube::core::ObjectList;
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -23,14 +24,14 @@ use crate::error::{Result, found};
 use crate::events::Subject;
 use crate::evict::evict;
 use crate::index::PodRecord;
-use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked};
+use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked, uid};
 use crate::pace::Backoff;
 use crate::queue::Next;
-use crate::requests::{node_path, path_of, pod_path};
+use crate::requests::{node_path, path_of, pod_path, pods_on_path};
 use crate::state::State;
 use crate::watch::Watched;
 
-/// Time for the scheduler to see the taint, and for the watch to show any pod that it bound just before.
+/// Time for the scheduler to see the taint.
 const SHORTEST_DRAIN: Duration = Duration::from_secs(5);
 /// A drain is woken when a pod or a volume goes, but not when a protection runs out or a pod becomes stuck.
 const RECHECK: Duration = Duration::from_secs(5);
@@ -43,6 +44,8 @@ pub(super) struct Attempts {
     drain_began: Option<Timestamp>,
     /// By pod UID, the requests that the watch may not show yet, and when each was granted.
     granted: FxHashMap<String, (Discriminant<Removal>, Instant)>,
+    /// The API server has confirmed that the watch shows all the node's pods.
+    caught_up: bool,
     refusals: u32,
     evict_at: Option<Instant>,
     /// Whether the machine of a node that is not Ready still exists, and when that was learnt.
@@ -182,6 +185,14 @@ impl Attempts {
         if let Some(settling) = left(began, SHORTEST_DRAIN, now) {
             return Ok(Some(Next::After(settling)));
         }
+        if !self.caught_up && deadline.is_none_or(|deadline| now < deadline) {
+            if has_unseen_pods(context, &name).await? {
+                return Ok(Some(Next::After(RECHECK)));
+            }
+            // The watch may have brought a pod meanwhile, so the drain looks once more.
+            self.caught_up = true;
+            return Ok(Some(Next::Now));
+        }
         verdicts.push((DRAINED, Verdict::TRUE));
 
         let volumes = volumes_to_detach(&context.state(), &name, now);
@@ -296,6 +307,15 @@ fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
         let grace = claim.spec.termination_grace_period.as_ref()?.get();
         claim.metadata.deletion_timestamp.as_ref()?.0.checked_add(grace).ok()
     })
+}
+
+/// A watch that lags may hide a pod, which would end with its machine whatever its budget.
+async fn has_unseen_pods(context: &Context, node: &str) -> Result<bool> {
+    let path = format!("{},{}", pods_on_path(node), slim::Pod::ONLY.unwrap_or_default());
+    let pods: ObjectList<slim::Guarded<slim::Pod>> = context.api.get(&path).await?;
+    let state = context.state();
+    let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
+    Ok(pods.into_iter().filter_map(|pod| pod.0.ok()).any(|pod| !is_deleted(&pod) && !is_seen(&pod)))
 }
 
 fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {

@@ -111,7 +111,8 @@ fn list(world: &mut World, call: &Call) -> Reply {
     if version < store.compacted {
         return refusal(410);
     }
-    let node = call.parameter("fieldSelector").and_then(|fields| fields.strip_prefix("spec.nodeName%3D"));
+    let node =
+        call.parameter("fieldSelector").and_then(|fields| fields.strip_prefix("spec.nodeName%3D")?.split(',').next());
     items.retain(|item| node.is_none_or(|node| item.node_name() == node));
     let mut metadata = json!({"resourceVersion": version.to_string()});
     if call.parameter("limit").is_some() && items.len() > PAGE {
