@@ -56,7 +56,7 @@ pub(crate) struct Status(pub Arc<Context>);
 impl Worker for Status {
     async fn step(&mut self) -> Result<Next> {
         let context = &*self.0;
-        let (pools, overlays) = {
+        let (pools, overlays, unstamped) = {
             let (state, now) = (&mut *context.state(), context.clock.now());
             let usage = usage(state);
             let served = |pool: &&Arc<NodePool>| {
@@ -70,7 +70,8 @@ impl Worker for Status {
                 pools.into_iter().map(|pool| (judge_pool(state, &pool, usage.get(&pool.name_any()), now), pool));
             let pools: Vec<_> = pools.collect();
             let overlays = state.index.overlays().map(|overlay| (judge_overlay(state, overlay, now), overlay.clone()));
-            (pools, overlays.collect::<Vec<_>>())
+            let unstamped = state.index.claims().filter(|claim| !has_current_hash(&***claim)).cloned();
+            (pools, overlays.collect::<Vec<_>>(), unstamped.collect::<Vec<_>>())
         };
         let idle = pools.iter().map(|(pool, _)| (Subject::of(pool), pool.idle_fields()));
         let idle = idle.chain(overlays.iter().map(|(overlay, _)| (Subject::of(overlay), overlay.idle_fields())));
@@ -79,7 +80,9 @@ impl Worker for Status {
         }
         let outcomes =
             tokio::join!(
-                join_all(pools.into_iter().map(async |(judged, pool)| write_pool(context, &pool, judged).await)),
+                join_all(
+                    pools.into_iter().map(async |(judged, pool)| write_pool(context, &pool, judged, &unstamped).await)
+                ),
                 join_all(overlays.into_iter().map(async |(judged, overlay)| {
                     context.edit_status(&*overlay, |overlay| *overlay = judged).await
                 })),
@@ -157,8 +160,8 @@ fn judge_overlay(state: &State, overlay: &NodeOverlay, now: Timestamp) -> NodeOv
     judged
 }
 
-async fn write_pool(context: &Context, pool: &NodePool, judged: NodePool) -> Result<()> {
-    let pool = stamp_hash(context, pool).await?;
+async fn write_pool(context: &Context, pool: &NodePool, judged: NodePool, unstamped: &[Arc<NodeClaim>]) -> Result<()> {
+    let pool = stamp_hash(context, pool, unstamped).await?;
     let ready = judged.condition(READY).filter(|ready| pool.condition(READY) != Some(ready)).cloned();
     context.edit_status(&pool, |pool| pool.status = judged.status).await?;
     if let Some(ready) = ready.filter(|ready| ready.status == "False") {
@@ -168,23 +171,23 @@ async fn write_pool(context: &Context, pool: &NodePool, judged: NodePool) -> Res
     Ok(())
 }
 
+fn has_current_hash(object: &impl ResourceExt) -> bool {
+    object.annotations().get(keys::POOL_HASH_VERSION).is_some_and(|version| version == POOL_HASH_VERSION)
+}
+
 /// Hashes of different versions cannot be compared, so on a new version the pool's claims are restamped before it is.
-async fn stamp_hash(context: &Context, pool: &NodePool) -> Result<NodePool> {
+async fn stamp_hash(context: &Context, pool: &NodePool, unstamped: &[Arc<NodeClaim>]) -> Result<NodePool> {
     let hash = pool.template_hash();
-    let is_current = |annotations: &std::collections::BTreeMap<String, String>| {
-        annotations.get(keys::POOL_HASH_VERSION).is_some_and(|version| version == POOL_HASH_VERSION)
-    };
     let stamp = |hash| json!({"metadata": {"annotations": {keys::POOL_HASH: hash, keys::POOL_HASH_VERSION: POOL_HASH_VERSION}}});
-    let is_stamped = is_current(pool.annotations());
+    let is_stamped = has_current_hash(pool);
     let outdated = |claim: &&Arc<NodeClaim>| {
         // Under a stamped pool, a claim with no version is one that a user made.
         let is_the_pools = !is_stamped || claim.annotations().contains_key(keys::POOL_HASH_VERSION);
-        claim.pool() == pool.metadata.name.as_deref() && !is_current(claim.annotations()) && is_the_pools
+        claim.pool() == pool.metadata.name.as_deref() && is_the_pools
     };
-    let claims: Vec<_> = context.state().index.claims().filter(outdated).cloned().collect();
-    for claim in claims {
+    for claim in unstamped.iter().filter(outdated) {
         let kept = claim.annotations().get(keys::POOL_HASH).filter(|_| claim.is_true(DRIFTED));
-        context.patch(&*claim, stamp(kept.unwrap_or(&hash).clone())).await?;
+        context.patch(&**claim, stamp(kept.unwrap_or(&hash).clone())).await?;
     }
     if is_stamped && pool.annotations().get(keys::POOL_HASH) == Some(&hash) {
         return Ok(pool.clone());
