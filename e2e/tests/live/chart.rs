@@ -112,6 +112,9 @@ async fn it_installs_for_each_provider_from_karpenters_values() -> Result<()> {
     assert!(!aws.iter().any(|right| ["create nodes", "create pods/binding", "approve signers"].contains(&&**right)));
     let mut shadow = gcp_values();
     shadow["shadow"] = true.into();
+    let refusal = chart::render(&plane, "default", &shadow).await.err().context("a shadow names no Secret")?;
+    assert!(refusal.to_string().contains("credentials.secretName"), "{refusal}");
+    shadow["credentials"] = json!({"secretName": "karpenter-gcp-credentials"});
     let shadow = rights(&plane, shadow).await?;
     let verbs: BTreeSet<_> = shadow.iter().filter_map(|right| right.split(' ').next()).collect();
     assert_eq!(verbs, BTreeSet::from(["get", "list", "watch"]));
