@@ -23,7 +23,6 @@ pub struct Membership {
 #[derive(Default)]
 pub(super) struct Application {
     pub pods: BTreeSet<PodId>,
-    placeholders: usize,
     /// A placeholder has been refused, and the gang has since been neither placed nor given up. YuniKorn may bind
     /// that one before it tries the next.
     pub refused: bool,
@@ -50,10 +49,9 @@ impl Gangs {
         if let Some((record, gang)) = new.zip(joined) {
             let application = self.0.entry(gang.application.clone()).or_default();
             application.pods.insert(id.clone());
-            application.placeholders += usize::from(gang.placeholder);
             application.spec = gang.spec.clone().or(application.spec.take());
             if gang.placeholder {
-                application.refused |= record.unschedulable;
+                application.refused |= record.unschedulable && record.is_active();
             } else if record.node.is_some() && old.is_none_or(|old| old.node.is_none()) {
                 application.refused = false;
             }
@@ -61,8 +59,11 @@ impl Gangs {
         if let Some(gang) = left
             && let Some(application) = self.0.get_mut(&gang.application)
         {
-            application.placeholders -= usize::from(gang.placeholder);
-            application.refused &= application.placeholders > 0;
+            // Placeholders go one by one when a gang ends, and no room should be bought for the first to go.
+            let holds_room = |record: &PodRecord| record.is_placeholder() && record.is_active();
+            if old.is_some_and(holds_room) && !new.is_some_and(holds_room) {
+                application.refused = false;
+            }
             if joined.is_none_or(|joined| joined.application != gang.application) {
                 application.pods.remove(id);
             }

@@ -90,6 +90,23 @@ fn stand_ins_last_until_the_gang_is_placed_times_out_or_goes() {
 }
 
 #[test]
+fn a_gang_that_is_being_taken_down_gets_no_stand_ins() {
+    let gathering = || with([placeholder("p", REFUSED), placeholder("p", BOUND), placeholder("q", BOUND)]);
+    assert_eq!(demand(&mut gathering(), 0), "a-0 b-0");
+
+    let mut terminating = placeholder("p", BOUND);
+    terminating.metadata.resource_version = Some("9".into());
+    terminating.metadata.deletion_timestamp = serde_json::from_value(json!(NOW)).unwrap();
+    let mut ending = gathering();
+    ending.apply(terminating);
+    assert_eq!(demand(&mut ending, 0), "");
+
+    let mut ending = gathering();
+    ending.delete::<slim::Pod>(&placeholder("p", BOUND).metadata);
+    assert_eq!(demand(&mut ending, 0), "");
+}
+
+#[test]
 fn a_gangs_pods_share_one_reading() {
     let index = with([member("m", UNTRIED), placeholder("p", UNTRIED)]);
     let specs: Vec<_> = index.all_pods().filter_map(|pod| pod.gang()?.spec.as_ref()).collect();
