@@ -165,6 +165,7 @@ indexed!(input_changed: slim::PersistentVolumeClaim, slim::PersistentVolume, sli
 
 impl Watched for slim::Pod {
     const ONLY: Option<&'static str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+    const NUMEROUS: bool = true;
 
     fn fold(state: &mut State, update: Update<Self>) {
         let id = match &update {
@@ -263,6 +264,8 @@ impl Watched for slim::Reservation {
 }
 
 impl Watched for ReplicaSet {
+    const NUMEROUS: bool = true;
+
     fn fold(state: &mut State, update: Update<Self>) {
         let (meta, promises) = match &update {
             Update::Apply(owner) => (owner.meta(), owner.promises_pods()),
@@ -275,6 +278,8 @@ impl Watched for ReplicaSet {
 }
 
 impl Watched for Deployment {
+    const NUMEROUS: bool = true;
+
     fn fold(state: &mut State, update: Update<Self>) {
         let (uid, promises, rolling) = match update {
             Update::Apply(owner) => (uid(&owner).to_owned(), owner.promises_pods(), owner.rolling()),

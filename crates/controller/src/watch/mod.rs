@@ -1,0 +1,210 @@
+//! Keeping the state in step with one kind of object.
+
+mod list;
+
+use std::fmt::Debug;
+use std::io;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::{AsyncBufRead, AsyncBufReadExt, TryFutureExt};
+use kube::Resource;
+use kube::api::{ObjectMeta, WatchEvent};
+pub(crate) use list::list;
+use serde::de::DeserializeOwned;
+use tenon_api::slim::Guarded;
+
+use crate::context::Context;
+use crate::pace::Backoff;
+use crate::requests::Requests;
+use crate::state::State;
+
+/// Short, since the daemon is blind meanwhile.
+const RETRY: Backoff = Backoff { first: Duration::from_millis(200), longest: Duration::from_secs(5) };
+/// How often a kind that the cluster may lack is looked for.
+const ABSENT: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_secs(120) };
+/// A connection that has been silent for this long is taken for dead.
+const SILENCE: Duration = Duration::from_secs(290);
+/// Any version that the server's cache holds.
+const ANY_VERSION: &str = "0";
+
+pub(crate) enum Update<K> {
+    Apply(K),
+    Delete(ObjectMeta),
+    /// It exists but cannot be read, so its last good version stands.
+    Unreadable(ObjectMeta),
+    ListBegins,
+    /// Whatever was not applied since the list began has gone.
+    ListEnds,
+}
+
+pub(crate) trait Watched:
+    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+    /// A field selector.
+    const ONLY: Option<&'static str> = None;
+    /// A cluster without its CRD has none of the kind, until that is installed.
+    const OPTIONAL: bool = false;
+    /// There are so many that they are listed from the server's cache, which may lag as a watch does.
+    const NUMEROUS: bool = false;
+
+    fn fold(state: &mut State, update: Update<Self>);
+}
+
+/// Lists and then watches, for ever.
+pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
+    let mut follower = Follower { context, kind, version: K::NUMEROUS.then(|| ANY_VERSION.into()), failures: 0 };
+    let mut listed = false;
+    loop {
+        let outcome = if listed { follower.watch::<K>().await } else { follower.list::<K>().await };
+        let Err(error) = outcome else {
+            listed = true;
+            continue;
+        };
+        follower.failures += 1;
+        let code = if let kube::Error::Api(status) = &error { Some(status.code) } else { None };
+        let mut backoff = RETRY;
+        match code {
+            Some(404) if K::OPTIONAL => {
+                context.mark_synced(kind);
+                backoff = ABSENT;
+            }
+            Some(404) => {
+                let fix = "run `tenon crds | kubectl apply --server-side -f -`";
+                tracing::error!(kind, "the cluster lacks this kind: {fix}");
+            }
+            // Routine: the server's cache is still filling, or has moved past our place in it.
+            Some(410 | 429) => {}
+            _ => tracing::warn!(kind, %error, "a watch failed, and will resume"),
+        }
+        // The server has not reached our version, as after etcd is restored.
+        if code == Some(504) {
+            follower.version = None;
+        }
+        listed &= !matches!(code, Some(404 | 410 | 504));
+        tokio::time::sleep(backoff.after(follower.failures)).await;
+    }
+}
+
+struct Follower<'c> {
+    context: &'c Context,
+    kind: &'static str,
+    /// The latest that has been seen.
+    version: Option<String>,
+    /// In a row.
+    failures: u32,
+}
+
+impl Follower<'_> {
+    async fn list<K: Watched>(&mut self) -> kube::Result<()> {
+        K::fold(&mut self.context.state(), Update::ListBegins);
+        let not_older_than = self.version.as_deref().filter(|_| K::NUMEROUS);
+        let version = list::<K>(&self.context.api, not_older_than, |object| self.apply(object)).await?;
+        (self.version, self.failures) = (version, 0);
+        K::fold(&mut self.context.state(), Update::ListEnds);
+        self.context.mark_synced(self.kind);
+        Ok(())
+    }
+
+    /// Until the server ends the watch, or falls silent.
+    async fn watch<K: Watched>(&mut self) -> kube::Result<()> {
+        let from = self.version.as_deref().unwrap_or_default();
+        let query = [("watch", "true"), ("allowWatchBookmarks", "true"), ("resourceVersion", from)];
+        let (mut body, mut line) = (pin!(open::<K>(&self.context.api, &query).await?), Vec::new());
+        // A server that ends every watch at once must not be asked in a tight loop.
+        let soonest = tokio::time::sleep(RETRY.first);
+        while patiently(body.read_until(b'\n', &mut line).map_err(kube::Error::ReadEvents)).await.is_ok()
+            && line.ends_with(b"\n")
+        {
+            self.take(event::<K>(&line).map_err(kube::Error::SerdeError)?)?;
+            line.clear();
+        }
+        soonest.await;
+        Ok(())
+    }
+
+    fn take<K: Watched>(&mut self, event: WatchEvent<Guarded<K>>) -> kube::Result<()> {
+        match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                self.version.clone_from(&object.meta().resource_version);
+                self.apply(object);
+            }
+            WatchEvent::Deleted(mut object) => {
+                self.version.clone_from(&object.meta().resource_version);
+                K::fold(&mut self.context.state(), Update::Delete(std::mem::take(object.meta_mut())));
+            }
+            WatchEvent::Bookmark(bookmark) => self.version = Some(bookmark.metadata.resource_version),
+            WatchEvent::Error(status) => return Err(kube::Error::Api(status)),
+        }
+        self.failures = 0;
+        Ok(())
+    }
+
+    fn apply<K: Watched>(&self, Guarded(object): Guarded<K>) {
+        let update = object.map(Update::Apply).unwrap_or_else(|invalid| {
+            let ObjectMeta { namespace, name, .. } = &invalid.metadata;
+            tracing::error!(kind = self.kind, namespace, name, error = invalid.error, "skipped an unreadable object");
+            Update::Unreadable(invalid.metadata)
+        });
+        K::fold(&mut self.context.state(), update);
+    }
+}
+
+/// The guard reads an object twice, so it waits for a failure.
+fn event<K: DeserializeOwned>(line: &[u8]) -> serde_json::Result<WatchEvent<Guarded<K>>> {
+    match serde_json::from_slice(line) {
+        Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => Ok(WatchEvent::Modified(Guarded(Ok(object)))),
+        Ok(WatchEvent::Deleted(object)) => Ok(WatchEvent::Deleted(Guarded(Ok(object)))),
+        _ => serde_json::from_slice(line),
+    }
+}
+
+/// The body of a list or a watch.
+async fn open<K: Watched>(api: &Requests, query: &[(&str, &str)]) -> kube::Result<impl AsyncBufRead + use<K>> {
+    let pairs = query.iter().copied().chain(K::ONLY.map(|only| ("fieldSelector", only)));
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    let request = http::Request::get(format!("{}?{query}", K::url_path(&(), None))).body(Vec::new());
+    patiently(api.0.request_stream(request.map_err(kube::Error::HttpError)?)).await
+}
+
+async fn patiently<T>(read: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+    let silent = |elapsed| Err(kube::Error::ReadEvents(io::Error::from(elapsed)));
+    tokio::time::timeout(SILENCE, read).await.unwrap_or_else(silent)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tenon_api::{NodePool, slim};
+
+    use super::*;
+    use crate::script::{Script, refusal};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_list_is_asked_for_within_seconds_however_long_the_server_has_refused() {
+        const LIST: &str = "GET /apis/karpenter.sh/v1/nodepools";
+        let listed = (LIST, 200, json!({"metadata": {"resourceVersion": "1"}, "items": []}));
+        let script = Script::new(std::iter::repeat_n(refusal(LIST, 429), 20).chain([listed]));
+        let mut unsynced = script.context.unsynced.subscribe();
+        let synced = tokio::time::timeout(RETRY.longest * 20, unsynced.wait_for(|kinds| !kinds.contains(&"NodePool")));
+        tokio::select! {
+            () = follow::<NodePool>(&script.context, "NodePool") => panic!("the watch ended"),
+            outcome = synced => assert!(outcome.is_ok()),
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_relist_never_goes_back_in_time_unless_the_server_has() {
+        let listed = |request, version| (request, 200, json!({"metadata": {"resourceVersion": version}, "items": []}));
+        let script = Script::new([
+            listed("GET /api/v1/pods?limit=500&resourceVersion=0&", "8"),
+            refusal("GET /api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=8&", 410),
+            refusal("GET /api/v1/pods?limit=500&resourceVersion=8&resourceVersionMatch=NotOlderThan&", 504),
+            listed("GET /api/v1/pods?limit=500&fieldSelector=", "3"),
+            refusal("GET /api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=3&", 429),
+        ]);
+        // Two failures in a row have passed by then, and the last has not.
+        tokio::time::timeout(RETRY.first * 7 / 2, follow::<slim::Pod>(&script.context, "Pod")).await.unwrap_err();
+        script.assert_played();
+    }
+}
