@@ -30,8 +30,6 @@ use crate::state::State;
 
 /// Few enough that a claim or a drain never queues long behind them for the client's rate limit.
 const WRITES_AT_ONCE: usize = 16;
-/// Nodes open in groups of about this many pods, so that the first nominations are fresh when the last is written.
-const PODS_AT_ONCE: usize = 2000;
 /// A burst of changes is looked at once.
 const BREATHER: Duration = Duration::from_millis(20);
 
@@ -121,13 +119,8 @@ impl Steering {
         }
 
         let (ripe, wait) = cohort::to_open(&arrivals, now);
-        let (mut opening, mut pods) = (FxHashMap::default(), 0);
-        for (claim, node) in ripe.into_iter().filter_map(|index| Some((&subjects[index].0, subjects[index].1?))) {
-            if pods < PODS_AT_ONCE {
-                pods += awaited.get(claim).map_or(0, Vec::len);
-                opening.insert(claim, node);
-            }
-        }
+        let opening: FxHashMap<_, _> =
+            ripe.into_iter().filter_map(|index| Some((&subjects[index].0, subjects[index].1?))).collect();
         let seat = |(pod, claim): &(_, Text)| {
             let node = opening.get(claim).filter(|node| node.is_ready())?.name_any().into();
             let pod = state.index.pod(pod).filter(|pod| pod.wants_node() && pod.default_scheduler)?.clone();
@@ -145,6 +138,8 @@ impl Steering {
         if context.settings.config.placement == PlacementMode::Bind {
             seats = bind::bind(context, seats).await;
         }
+        let refused = context.state().index.unbound().filter(|pod| pod.unschedulable).count();
+        nominate::spare_the_scheduler(&mut seats, refused);
         nominate::match_queue_order(&mut seats);
         let writes: Vec<_> = seats.iter().map(|seat| nominate::nominate(context, seat)).collect();
         let mut outcomes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);

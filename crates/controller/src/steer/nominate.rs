@@ -1,5 +1,6 @@
 //! Pointing pods at nodes through `status.nominatedNodeName`, and taking the hint back.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -8,6 +9,7 @@ use prometheus::IntCounterVec;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use tenon_api::slim;
+use tenon_model::resources::CPU;
 use tenon_model::{PodId, Text};
 use tokio::time::Instant;
 
@@ -24,6 +26,8 @@ const LIFETIME: Duration = Duration::from_secs(30);
 /// A scheduler that bound a steered pod this recently is still working through them, and has yet to reach the rest.
 const PROGRESS: Duration = Duration::from_secs(10);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(120);
+/// The most that nominations times refused pods may come to: some seconds of the scheduler's time.
+const MOST_STRAIN: usize = 5_000_000;
 
 /// The pods that have been nominated and not yet bound, with their node and when they were.
 pub(crate) struct Steered {
@@ -65,6 +69,19 @@ pub(super) fn adopt(state: &mut State) {
         if let Some(node) = &pod.nominated {
             state.steered.pods.insert(pod.pod.id.clone(), (node.clone(), Instant::now()));
         }
+    }
+}
+
+/// Drops the seats that would slow the scheduler down too much, with `refused` pods in its queue.
+///
+/// It weighs every nomination for each pod that its own node does not take, so a backlog costs it the square of its size.
+/// Steering a part gains little, but for pods that need devices, whose room the others would take.
+pub(super) fn spare_the_scheduler(seats: &mut Vec<Seat>, refused: usize) {
+    let most = MOST_STRAIN / refused.max(seats.len()).max(1);
+    if seats.len() > most {
+        seats.retain(|seat| seat.pod.pod.spec.requests.iter().any(|(name, _)| name.contains('/')));
+        seats.sort_by_key(|seat| Reverse(seat.pod.pod.spec.requests.get(CPU)));
+        seats.truncate(most);
     }
 }
 
@@ -167,6 +184,22 @@ async fn write(api: &Requests, id: &PodId, version: &str, node: Option<&str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::tests::{index, pod};
+
+    #[test]
+    fn in_a_large_backlog_only_the_largest_pods_that_need_devices_are_steered() {
+        let mut index = index();
+        let gpu = |cpu| json!({"cpu": cpu, "nvidia.com/gpu": 1});
+        let seats = [("plain", json!({"cpu": 64})), ("small", gpu(1)), ("large", gpu(8))].map(|(name, requests)| {
+            index.apply(pod(name, json!({"spec": {"containers": [{"resources": {"requests": requests}}]}})));
+            Seat { pod: index.pod(&PodId::new("default", name)).unwrap().clone(), node: "n".into() }
+        });
+        for (most, expected) in [(3, &["plain", "small", "large"][..]), (2, &["large", "small"]), (1, &["large"])] {
+            let mut seats = seats.to_vec();
+            spare_the_scheduler(&mut seats, MOST_STRAIN / most);
+            assert_eq!(Vec::from_iter(seats.iter().map(|seat| &*seat.pod.pod.id.name)), expected);
+        }
+    }
 
     #[test]
     fn a_nomination_outlasts_half_a_minute_only_while_the_scheduler_makes_progress() {
