@@ -8,15 +8,23 @@ use tenon_api::conditions::{CONSOLIDATABLE, INITIALIZED};
 use tenon_api::{Conditioned, NodeClaim, Verdict, slim};
 use tenon_model::labels;
 
+use crate::clock::left_of_stamp;
 use crate::context::Context;
 use crate::error::Result;
 use crate::objects::is_set;
 use crate::queue::Next;
 use crate::upkeep::consolidate_after;
 
+/// Taints trail readiness by moments, which are not worth a write.
+const SETTLING: Duration = Duration::from_secs(3);
+
 pub(super) async fn initialize(context: &Context, claim: &NodeClaim, node: &slim::Node) -> Result<Next> {
     context.state().learn_from(&node.name_any());
     if let Some(waiting) = obstacle(claim, node) {
+        let ready_since = node.condition("Ready").filter(|_| node.is_ready()).map(|ready| &ready.last_transition_time);
+        if let Some(left) = ready_since.and_then(|since| left_of_stamp(since.as_ref(), SETTLING, context.clock.now())) {
+            return Ok(Next::After(left));
+        }
         context.set_condition(claim, INITIALIZED, waiting).await?;
         return Ok(Next::WhenWoken);
     }
