@@ -26,6 +26,10 @@ impl Lifted {
         let in_flight = snapshot.pending.len()..snapshot.pending.len() + progress.in_flight.len();
         snapshot.pending.extend(progress.in_flight.iter().map(|pod| Pod { terminating: false, ..pod.clone() }));
         let mut lifted = Self { origins: vec![None; snapshot.pending.len()], snapshot, in_flight };
+        let sources = progress.moves.iter().flat_map(|underway| &underway.sources).map(|(_, pods)| pods.len());
+        let movers = sources.chain(candidates.iter().map(|candidate| candidate.movers.len())).sum();
+        lifted.snapshot.pending.reserve_exact(movers);
+        lifted.origins.reserve_exact(movers);
         for underway in &progress.moves {
             for (host, pods) in &underway.sources {
                 lifted.lift(*host, pods.iter().map(|&pod| Mover { pod, cost: 1.0, moves: 0 }));
@@ -55,6 +59,6 @@ impl Lifted {
                 self.origins.push(Some((host, mover)));
             }
         }
-        self.node_mut(host).pods = pods.into_iter().flatten().collect();
+        self.node_mut(host).pods.extend(pods.into_iter().flatten());
     }
 }
