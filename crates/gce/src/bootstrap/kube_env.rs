@@ -14,12 +14,18 @@ pub(super) struct KubeEnv {
 
 impl KubeEnv {
     pub fn parse(text: &str) -> Self {
-        let mut entries = Vec::<String>::new();
+        let (mut entries, mut start, mut quoted_until) = (Vec::<String>::new(), 0, 0);
         for line in text.split_terminator('\n') {
-            match entries.last_mut().filter(|_| name_of(line).is_none()) {
+            // Within quotes a line need not be indented, and so may look like an entry.
+            let name = name_of(line).filter(|_| start >= quoted_until);
+            if let Some(value) = name.map(|name| start + name.len() + 1) {
+                quoted_until = value + closing_quote(&text[value..]).unwrap_or(0);
+            }
+            match entries.last_mut().filter(|_| name.is_none()) {
                 Some(entry) => entry.extend([line, "\n"]),
                 None => entries.push(format!("{line}\n")),
             }
+            start += line.len() + 1;
         }
         Self { entries }
     }
@@ -60,6 +66,20 @@ fn name_of(entry: &str) -> Option<&str> {
     let (name, rest) = entry.split_once(':')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     (is_name && rest.chars().next().is_none_or(char::is_whitespace)).then_some(name)
+}
+
+/// The offset of the quote that ends the value at the start of `text`, if that value is in quotes.
+fn closing_quote(text: &str) -> Option<usize> {
+    let mut bytes = text.bytes().enumerate().skip_while(|(_, byte)| byte.is_ascii_whitespace()).peekable();
+    let (_, quote) = bytes.next().filter(|(_, byte)| matches!(byte, b'"' | b'\''))?;
+    loop {
+        match (quote, bytes.next()?) {
+            (b'"', (_, b'\\')) => _ = bytes.next(),
+            (b'\'', (_, b'\'')) if bytes.next_if(|(_, next)| *next == quote).is_some() => {}
+            (_, (offset, byte)) if byte == quote => return Some(offset),
+            _ => {}
+        }
+    }
 }
 
 fn value_of(entry: &str) -> Option<String> {

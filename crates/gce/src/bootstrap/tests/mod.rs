@@ -256,3 +256,21 @@ fn characters_that_json_allows_and_yaml_does_not_are_escaped() {
     kube_env.set("A", "\u{7f}é\u{2028}");
     assert_eq!(kube_env.text(), "A: \"\\u007fé\\u2028\"\n");
 }
+
+#[test]
+fn a_line_within_quotes_is_no_entry_of_kube_env() {
+    for kept in [
+        "A: \"é\nZONE: within\"\n",
+        "A: \"\\\"\nZONE: within\\\\\"\n",
+        "A: 'it''s\nZONE: within\\'\n",
+        "A:\n  \"b\nZONE: within\"\n",
+        // These leave no quote open.
+        "A: ''\n",
+        "A: it's \"b\n",
+        "A: |\n  \"b\n",
+    ] {
+        let mut kube_env = kube_env::KubeEnv::parse(&format!("{kept}ZONE: old\nB: '\"'\n"));
+        kube_env.set("ZONE", "new");
+        assert_eq!(kube_env.text(), format!("{kept}B: '\"'\nZONE: new\n"));
+    }
+}
