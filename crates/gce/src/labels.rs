@@ -11,16 +11,14 @@ use crate::{Gpu, IDENTITY, Joining, Shape, disks, region_of};
 pub const ZONE_ID: &str = "topology.k8s.gcp/zone-id";
 pub const CPU: &str = "karpenter.k8s.gcp/instance-cpu";
 pub const MEMORY: &str = "karpenter.k8s.gcp/instance-memory";
-pub const GPU_NAME: &str = "karpenter.k8s.gcp/instance-gpu-name";
 pub const GPU_COUNT: &str = "karpenter.k8s.gcp/instance-gpu-count";
-pub const LOCAL_SSD_COUNT: &str = "karpenter.k8s.gcp/instance-local-ssd-count";
 pub const RESERVATION_ID: &str = "karpenter.k8s.gcp/capacity-reservation-id";
 
 pub(crate) const GKE_DOMAIN: &str = "cloud.google.com/";
 pub const GKE_SPOT: &str = "cloud.google.com/gke-spot";
-pub const GKE_PROVISIONING: &str = "cloud.google.com/gke-provisioning";
+const GKE_PROVISIONING: &str = "cloud.google.com/gke-provisioning";
 pub const GKE_OS: &str = "cloud.google.com/gke-os-distribution";
-pub const GKE_ACCELERATOR: &str = "cloud.google.com/gke-accelerator";
+const GKE_ACCELERATOR: &str = "cloud.google.com/gke-accelerator";
 pub const GKE_GPU_DRIVER: &str = "cloud.google.com/gke-gpu-driver-version";
 const GKE_FAMILY: &str = "cloud.google.com/machine-family";
 const GKE_CPUS: &str = "cloud.google.com/gke-cpu-scaling-level";

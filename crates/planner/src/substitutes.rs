@@ -15,7 +15,7 @@ const SUSTAINED: f64 = 0.2;
 
 impl Problem<'_> {
     /// The lanes of the same template in which these tenants pass their filters and count in the same domains.
-    pub fn like_lanes(&self, own: LaneId, tenants: &[(ClassId, u32)]) -> Vec<LaneId> {
+    fn like_lanes(&self, own: LaneId, tenants: &[(ClassId, u32)]) -> Vec<LaneId> {
         let counted = |lane: LaneId| {
             self.lanes[lane].daemons.iter().filter(|&&daemon| !self.daemons[daemon].counts_in.is_empty())
         };
@@ -34,7 +34,7 @@ impl Problem<'_> {
         self.lanes_of[self.lanes[own].template].clone().filter(alike).collect()
     }
 
-    pub fn same_market(&self, a: LaneId, b: LaneId) -> bool {
+    fn same_market(&self, a: LaneId, b: LaneId) -> bool {
         (self.lanes[a].zone, self.lanes[a].capacity_type) == (self.lanes[b].zone, self.lanes[b].capacity_type)
     }
 

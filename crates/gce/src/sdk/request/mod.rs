@@ -113,7 +113,7 @@ impl Order<'_> {
         let node = bootstrap::Node {
             spec: &class.spec,
             shape,
-            platform: &class.platform(settings),
+            platform: &class.project.platform(settings),
             zone: &address.zone,
             spot: self.is_spot(),
             provider_id: &address.to_string(),

@@ -1,9 +1,10 @@
 //! The versions that GKE's release channels offer.
 
 use google_cloud_container_v1::model::server_config::ReleaseChannelConfig;
-use tenon_cloud::{Failure, Found};
+use tenon_cloud::Found;
 
 use super::image_names::Version;
+use super::images::unresolved;
 use super::lookup::ask;
 use super::{Gke, Lookup};
 use crate::class::Channel;
@@ -20,7 +21,7 @@ impl Lookup {
         config.and_then(|config| offered(config, own)).ok_or_else(|| {
             let why =
                 format!("the channel {name} has no version 1.{}: choose another, or `version: latest`", own.minor);
-            Failure::lasting("ChannelVersionNotFound", why)
+            unresolved(why)
         })
     }
 }

@@ -121,6 +121,6 @@ fn bootable(image: &google_cloud_compute_v1::model::Image) -> Option<Listed> {
     })
 }
 
-fn unresolved(why: String) -> Failure {
+pub(super) fn unresolved(why: String) -> Failure {
     Failure::lasting(UNRESOLVED, why)
 }

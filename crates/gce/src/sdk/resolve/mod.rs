@@ -128,10 +128,6 @@ impl Resolved {
     pub fn image_for(&self, shape: &Shape) -> Option<&Image> {
         self.images.iter().find(|image| image.suits(shape))
     }
-
-    pub fn platform(&self, settings: &Settings) -> Platform<'_> {
-        self.project.platform(settings)
-    }
 }
 
 impl Image {
