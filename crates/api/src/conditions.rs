@@ -21,6 +21,9 @@ pub const INSTANCE_TERMINATING: &str = "InstanceTerminating";
 pub const READY_FOR_PROVISIONING: &str = "ReadyForProvisioning";
 pub const PROVISIONING: &str = "Provisioning";
 
+/// The reason of a condition that has no verdict yet.
+pub const AWAITING: &str = "AwaitingReconciliation";
+
 const TRUE: &str = "True";
 const FALSE: &str = "False";
 const UNKNOWN: &str = "Unknown";
@@ -51,7 +54,7 @@ impl Verdict {
 
     /// How every condition starts.
     pub fn awaiting() -> Self {
-        Self::unknown_because("AwaitingReconciliation", "the object has not been reconciled yet")
+        Self::unknown_because(AWAITING, "the object has not been reconciled yet")
     }
 }
 

@@ -30,6 +30,7 @@ pub use budget::{Budget, DisruptionReason};
 pub use conditions::{Condition, Conditioned, Verdict};
 pub use duration::{Duration, DurationError, DurationOrNever, parse_go_duration};
 pub use hash::POOL_HASH_VERSION;
+pub use lenient::is_default;
 pub use node_claim::{ClaimResources, NodeClaim, NodeClaimSpec, NodeClaimStatus, NodeClassRef};
 pub use node_overlay::{NodeOverlay, NodeOverlaySpec, NodeOverlayStatus};
 pub use node_pool::{

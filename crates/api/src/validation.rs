@@ -114,9 +114,7 @@ impl ProviderLabels<'_> {
     pub fn check_key(&self, key: &str) -> Result<(), String> {
         labels::check_key(key).map_err(|error| error.to_string())?;
         let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
-        let under = |domain: &str| {
-            !domain.is_empty() && prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
+        let under = |domain: &str| labels::is_in_domain(key, domain);
         if WELL_KNOWN.contains(&key) || self.keys.contains(key) || CLASS_LABELS.contains(&key) {
             Ok(())
         } else if key == HOSTNAME {

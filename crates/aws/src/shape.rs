@@ -1,6 +1,6 @@
 //! What EC2 says of an instance type.
 
-use tenon_cloud::class::has_room;
+use tenon_cloud::class::{Size, has_room};
 use tenon_model::labels::ARCH;
 use tenon_model::{InstanceType, Offering};
 
@@ -81,8 +81,7 @@ impl Shape {
         let machine = self.machine(spec, settings);
         let mut capacity = machine.capacity(spec);
         capacity.add(&self.extended_resources(spec));
-        let mut allocatable = capacity.clone();
-        allocatable.deduct(&machine.overhead(spec));
+        let Size { capacity, allocatable } = Size::new(capacity, &machine.overhead(spec));
         let (name, attach_limits) = (self.name.as_str().into(), self.attach_limits(spec));
         let own = InstanceType { name, labels, capacity, allocatable, attach_limits, offerings, ..Default::default() };
         (self.has_hardware_for(spec) && spec.can_use(&own))

@@ -1,6 +1,7 @@
 //! What a machine is told at boot, whatever the cloud.
 
 use tenon_api::{NodeClaim, keys};
+use tenon_model::labels::is_in_domain;
 use tenon_model::{Effect, Labels, Taint};
 
 /// What a kubelet registers its Node with.
@@ -42,9 +43,7 @@ pub fn first_taints(claim: &NodeClaim, is_spot: bool, spot_taints: &[Taint]) -> 
 
 /// A kubelet refuses to start with most labels in Kubernetes' own domains. Tenon adds those once the Node is there.
 fn kubelet_may_set(key: &str) -> bool {
-    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    let is_within = |own: &str| domain.strip_suffix(own).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    !is_within("kubernetes.io") && !is_within("k8s.io")
+    !is_in_domain(key, "kubernetes.io") && !is_in_domain(key, "k8s.io")
 }
 
 /// A user's script as a shell needs it, which takes a byte order mark or a carriage return as part of the line.

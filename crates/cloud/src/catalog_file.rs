@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use tenon_api::is_default;
 use tenon_api::manifests::{InputError, Source};
 use tenon_model::labels::{self, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_DEMAND, RESERVED, SPOT, ZONE};
 use tenon_model::resources::{CPU, MEMORY, PODS};
@@ -57,10 +58,6 @@ struct OfferingEntry<'a> {
     stock: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     labels: Words<'a>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Text, borrowed from the file where it can be, or a number without quotes.

@@ -1,7 +1,7 @@
 //! A provider as the controllers use it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures::FutureExt;
 use prometheus::Registry;
@@ -16,7 +16,7 @@ use crate::sold_out::Pauses;
 use crate::stack::{Stack, Stacks};
 use crate::{
     CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, OfferingId, Pause, Provider, RepairPolicy,
-    Review,
+    Review, lock,
 };
 
 /// Calls are paced, timed out, retried and measured, and a launch falls back when an offering is sold out.
@@ -205,7 +205,7 @@ impl Cloud {
     }
 
     fn pauses(&self) -> MutexGuard<'_, Pauses> {
-        self.0.pauses.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.pauses)
     }
 }
 

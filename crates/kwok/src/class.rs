@@ -13,12 +13,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_api::conditions::READY;
+use tenon_api::slim::model_labels;
 use tenon_api::{Condition, Conditioned, Duration};
+use tenon_cloud::class_controller::{INVALID, TERMINATING};
 use tenon_cloud::{NodeClass, NodeClasses, NotReady};
 use tenon_model::Catalog;
 use tokio::sync::watch;
-
-use crate::node::to_labels;
 
 /// Written out because its `spec` may be absent, which that of a derived resource may not.
 #[derive(Resource, Clone, Debug, Deserialize)]
@@ -81,7 +81,7 @@ impl KWOKNodeClass {
 
     pub(crate) fn not_ready(&self) -> Option<NotReady> {
         if self.metadata.deletion_timestamp.is_some() {
-            return Some(NotReady { reason: "NodeClassTerminating".into(), message: "it is being deleted".into() });
+            return Some(NotReady { reason: TERMINATING.into(), message: "it is being deleted".into() });
         }
         let ready = self.condition(READY).filter(|_| !self.is_true(READY))?;
         Some(NotReady { reason: ready.reason.as_str().into(), message: ready.message.as_str().into() })
@@ -133,11 +133,9 @@ impl Classes {
     fn describe(&self, class: &Guarded) -> NodeClass {
         let not_ready = match &class.0 {
             Ok(class) => class.not_ready(),
-            Err(invalid) => {
-                Some(NotReady { reason: "NodeClassInvalid".into(), message: invalid.error.as_str().into() })
-            }
+            Err(invalid) => Some(NotReady { reason: INVALID.into(), message: invalid.error.as_str().into() }),
         };
-        let (labels, generation) = (to_labels(class.labels()), class.meta().generation.unwrap_or_default());
+        let (labels, generation) = (model_labels(&class.meta().labels), class.meta().generation.unwrap_or_default());
         NodeClass { labels, generation, not_ready, catalog: self.catalog.clone() }
     }
 }

@@ -9,6 +9,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use tenon_api::NodeClaim;
 use tenon_api::keys::UNREGISTERED_TAINT;
+use tenon_api::slim::model_labels;
 use tenon_cloud::Machine;
 use tenon_model::labels::{self, ALIASES, HOSTNAME};
 use tenon_model::{Choice, Effect, Labels, Operator, Resources, Text};
@@ -36,10 +37,6 @@ pub(crate) fn node_name(provider_id: &str) -> Option<&str> {
     provider_id.strip_prefix(SCHEME).filter(|name| !name.is_empty())
 }
 
-pub(crate) fn to_labels(map: &BTreeMap<String, String>) -> Labels {
-    map.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect()
-}
-
 /// The machine that the claim has recorded.
 pub(crate) fn recorded(claim: &NodeClaim, created: Timestamp) -> Machine {
     let status = claim.status.clone().unwrap_or_default();
@@ -47,7 +44,7 @@ pub(crate) fn recorded(claim: &NodeClaim, created: Timestamp) -> Machine {
         provider_id: provider_id(claim),
         claim: Some(claim.name_any()),
         anonymous: false,
-        labels: to_labels(claim.labels()),
+        labels: model_labels(&claim.metadata.labels),
         annotations: Labels::from([(FAKE.0.into(), FAKE.1.into())]),
         capacity: status.capacity.0,
         allocatable: status.allocatable.0,
@@ -115,7 +112,7 @@ pub(crate) fn from_node(node: &Node) -> Option<Machine> {
     let amounts = |map: Option<&BTreeMap<String, Quantity>>| -> Resources {
         map.into_iter().flatten().filter_map(|(name, amount)| Some((name.as_str(), amount.0.parse().ok()?))).collect()
     };
-    let mut labels = to_labels(node.labels());
+    let mut labels = model_labels(&node.metadata.labels);
     labels.retain(|key: &Text, _| **key != *HOSTNAME && labels::canonical(key) == &**key);
     Some(Machine {
         provider_id: node

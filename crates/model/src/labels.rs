@@ -43,6 +43,12 @@ pub fn canonical(key: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, stable)| stable)
 }
 
+/// Whether the key's prefix is `domain`, or a subdomain of it.
+pub fn is_in_domain(key: &str, domain: &str) -> bool {
+    let rest = key.split_once('/').and_then(|(prefix, _)| prefix.strip_suffix(domain));
+    !domain.is_empty() && rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
 /// The label that names a reservation. Each provider has it in a domain of its own.
 pub fn reservation(labels: &Labels) -> Option<(&Text, &Text)> {
     labels.iter().find(|(key, _)| key.ends_with("/capacity-reservation-id") || key.ends_with("/reservation-id"))

@@ -15,6 +15,7 @@ use kube::ResourceExt;
 use tenon_api::NodeClaim;
 use tenon_cloud::{CloudError, OfferingId};
 use tenon_model::labels::{CAPACITY_TYPE, ON_DEMAND, RESERVED, SPOT};
+use tenon_model::resources::PODS;
 use tenon_model::{Choice, Taint};
 
 use super::instance::{Instance, State};
@@ -222,7 +223,7 @@ fn variant(resolved: &Resolved, claim: &NodeClaim, choice: &Choice) -> Option<Va
     let reserved = *choice.offering().capacity_type == *RESERVED;
     Some(Variant {
         image_id: resolved.image_for(&choice.instance_type)?.id.clone(),
-        max_pods: Some(capacity.get("pods").units()),
+        max_pods: Some(capacity.get(PODS).units()),
         efa_interfaces: efa.try_into().ok()?,
         dedicated: label(choice, TENANCY) == Some("dedicated"),
         reservation_id: if reserved { Some(label(choice, RESERVATION_ID)?.into()) } else { None },

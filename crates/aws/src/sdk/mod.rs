@@ -33,6 +33,8 @@ use async_trait::async_trait;
 pub use aws_config::{ConfigLoader, Region};
 use prometheus::Registry;
 use tenon_api::NodeClaim;
+use tenon_cloud::class_controller::Launchable;
+use tenon_cloud::market::Latest;
 use tenon_cloud::{
     CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review,
 };
@@ -62,9 +64,8 @@ pub(crate) struct Shared {
     pub region: String,
     pub clients: Clients,
     pub kube: kube::Client,
-    /// The classes that can launch, by name.
-    pub resolved: watch::Sender<BTreeMap<String, Arc<Resolved>>>,
-    pub classes: watch::Sender<Option<Arc<NodeClasses>>>,
+    pub resolved: Launchable<Resolved>,
+    pub classes: Latest<NodeClasses>,
     pub templates: Templates,
     pub instances: Instances,
     pub metrics: Metrics,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::types::CreateFleetError;
 use tenon_cloud::{CloudError, OfferingId};
+use tenon_model::resources::CPU;
 use tenon_model::{Catalog, Choice, InstanceType, Offering};
 
 use super::Shared;
@@ -145,7 +146,7 @@ fn offerings(catalog: &Catalog, keep: impl Fn(&InstanceType, &Offering) -> bool)
 fn shares_fate(refused: &Choice, other: &InstanceType, offering: &Offering) -> bool {
     offering.capacity_type == refused.offering().capacity_type
         && quota_group(&other.name) == quota_group(&refused.instance_type.name)
-        && other.capacity.get("cpu") >= refused.instance_type.capacity.get("cpu")
+        && other.capacity.get(CPU) >= refused.instance_type.capacity.get(CPU)
 }
 
 fn quota_group(instance_type: &str) -> &str {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tenon_cloud::lock;
 use tenon_model::Choice;
+use tenon_model::resources::PODS;
 use tokio::time::Instant;
 
 use super::resolve::Subnet;
@@ -39,7 +40,7 @@ impl Addresses {
 
     /// Each of the node's pods may take an address.
     pub fn take(&self, subnet: &Subnet, choice: &Choice) {
-        self.edit(subnet, |used| used.taken += choice.instance_type.capacity.get("pods").units());
+        self.edit(subnet, |used| used.taken += choice.instance_type.capacity.get(PODS).units());
     }
 
     pub fn found_full(&self, subnet: &Subnet) {

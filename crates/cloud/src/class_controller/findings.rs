@@ -24,7 +24,7 @@ pub trait Findings<Class: Conditioned> {
         for (kind, failure) in verdicts {
             let verdict = match failure {
                 None => Verdict::TRUE,
-                Some(Failure::Transient(message)) => Verdict::unknown_because("AwaitingReconciliation", message),
+                Some(Failure::Transient(message)) => Verdict::unknown_because(conditions::AWAITING, message),
                 Some(Failure::Lasting { reason, message }) => Verdict::false_because(*reason, message),
             };
             class.set_condition(kind, verdict, now);

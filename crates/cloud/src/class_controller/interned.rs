@@ -1,8 +1,10 @@
 //! Classes that sell the same types share one catalog.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tenon_model::Catalog;
+
+use crate::lock;
 
 /// The catalogs in use, so that equal ones are held once.
 #[derive(Default)]
@@ -10,7 +12,7 @@ pub(super) struct Interned(Mutex<Vec<Weak<Catalog>>>);
 
 impl Interned {
     pub fn share(&self, catalog: Catalog) -> Arc<Catalog> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         all.retain(|held| held.strong_count() > 0);
         let equal = all.iter().filter_map(Weak::upgrade).find(|held| **held == catalog);
         equal.unwrap_or_else(|| {

@@ -16,6 +16,8 @@ use crate::{Found, Identity};
 
 /// The reason of a class whose spec is at fault.
 pub const INVALID: &str = "NodeClassInvalid";
+/// The reason of a class that is being deleted.
+pub const TERMINATING: &str = "NodeClassTerminating";
 
 /// The names of what is put on each class.
 pub struct Marks {

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
+use tenon_api::slim::model_labels;
 use tenon_api::{Conditioned, Verdict, conditions};
 use tenon_model::Catalog;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Controller, FIRST_RETRY, Findings, Object, Pass, Resolver};
+use super::{Controller, FIRST_RETRY, Findings, Object, Pass, Resolver, TERMINATING};
 use crate::{Failure, Found, NodeClass, NotReady};
 
 const REFRESH: Duration = Duration::from_mins(1);
 const LONGEST_DELETION_WAIT: Duration = Duration::from_secs(15);
-const TERMINATING: &str = "NodeClassTerminating";
 
 pub(super) struct Worker<'a, R: Resolver> {
     controller: &'a Controller<'a, R>,
@@ -145,13 +145,13 @@ impl<'a, R: Resolver> Worker<'a, R> {
     fn publish(&self, class: &R::Class, outcome: Found<R::Resolved>) {
         let not_ready = outcome.as_ref().err().map(|failure| {
             let reason = match failure {
-                Failure::Transient(_) => "AwaitingReconciliation",
+                Failure::Transient(_) => conditions::AWAITING,
                 Failure::Lasting { reason, .. } => reason,
             };
             NotReady { reason: reason.into(), message: failure.to_string().into() }
         });
         let described = NodeClass {
-            labels: class.labels().iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect(),
+            labels: model_labels(&class.meta().labels),
             generation: class.meta().generation.unwrap_or_default(),
             not_ready,
             catalog: self.catalog.clone(),

@@ -1,6 +1,6 @@
 //! Pacing as a layer. tower's own rate limit counts in fixed windows, has no burst and cannot be cloned for a retry.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep};
 use tower::{Service, ServiceExt};
 
-use crate::{Bucket, Pace};
+use crate::{Bucket, Pace, lock};
 
 #[derive(Clone)]
 pub(super) struct Paced<S> {
@@ -23,7 +23,7 @@ impl<S> Paced<S> {
 
     /// Takes the next token, and says how long it is until that token exists.
     fn take(&self) -> Duration {
-        self.bucket.lock().unwrap_or_else(PoisonError::into_inner).reserve(Instant::now())
+        lock(&self.bucket).reserve(Instant::now())
     }
 }
 

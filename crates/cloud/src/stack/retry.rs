@@ -1,12 +1,12 @@
 //! Repeats a call that may work next time, unchanged, so that the cloud can recognise the repeat.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::{Sleep, sleep};
 use tower::retry::Policy;
 
-use crate::CloudError;
+use crate::{CloudError, lock};
 
 const RETRIES: u32 = 5;
 const FIRST_DELAY: Duration = Duration::from_millis(400);
@@ -29,7 +29,7 @@ impl<Request: Clone, Reply> Policy<Request, Reply, CloudError> for Backoff {
 
     fn retry(&mut self, _: &mut Request, outcome: &mut Result<Reply, CloudError>) -> Option<Sleep> {
         let error = outcome.as_ref().err().filter(|error| error.is_retryable() && self.retries < RETRIES)?;
-        let jitter = self.random.lock().unwrap_or_else(PoisonError::into_inner).f64();
+        let jitter = lock(&self.random).f64();
         let delay = (FIRST_DELAY * (1 << self.retries)).mul_f64(0.5 + jitter / 2.0);
         self.retries += 1;
         tracing::debug!(%error, ?delay, "retrying a cloud call");

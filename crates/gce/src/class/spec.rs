@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tenon_api::parse_go_duration;
+use tenon_api::{is_default, parse_go_duration};
 
 use super::unimplemented::{GpuSharingConfig, LinuxNodeConfig};
 use super::{
@@ -96,10 +96,6 @@ pub struct GceNodeClassSpec {
     /// A class that asks for huge pages or swap is not Ready.
     #[serde(default, skip_serializing_if = "is_default")]
     pub linux_node_config: LinuxNodeConfig,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

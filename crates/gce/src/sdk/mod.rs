@@ -26,6 +26,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tenon_api::NodeClaim;
+use tenon_cloud::class_controller::Launchable;
+use tenon_cloud::market::Latest;
 use tenon_cloud::{
     CloudError, Identity, Machine, Mandate, Method, NodeClasses, Notices, Pace, Provider, RepairPolicy, Review,
 };
@@ -49,10 +51,9 @@ pub(crate) struct Shared {
     pub clients: Clients,
     pub kube: kube::Client,
     /// `None` until it has been looked up. After that, no failure takes it away.
-    pub project: watch::Sender<Option<Arc<Project>>>,
-    /// The classes that can launch, by name.
-    pub resolved: watch::Sender<BTreeMap<String, Arc<Resolved>>>,
-    pub classes: watch::Sender<Option<Arc<NodeClasses>>>,
+    pub project: Latest<Project>,
+    pub resolved: Launchable<Resolved>,
+    pub classes: Latest<NodeClasses>,
 }
 
 impl Gce {

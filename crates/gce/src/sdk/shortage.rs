@@ -2,6 +2,7 @@
 
 use tenon_cloud::{CloudError, OfferingId};
 use tenon_model::labels::RESERVED;
+use tenon_model::resources::CPU;
 use tenon_model::{Choice, InstanceType};
 
 use super::errors::{Failure, not_of_the_vm};
@@ -58,7 +59,7 @@ fn over_quota(metric: &str, asked: &OfferingId, choices: &[Choice], class: Optio
     // Families with quotas of their own do not draw on `CPUS`.
     let any_family = SHARED_CPUS.contains(&metric) && metric != "CPUS";
     let alike = catalog.types().iter().filter(|other| {
-        (any_family || family(other) == family(refused)) && other.capacity.get("cpu") >= refused.capacity.get("cpu")
+        (any_family || family(other) == family(refused)) && other.capacity.get(CPU) >= refused.capacity.get(CPU)
     });
     let offerings = alike.flat_map(|of| of.offerings.iter().map(move |offering| OfferingId::new(of, offering)));
     offerings.filter(|offering| offering.capacity_type == asked.capacity_type).collect()

@@ -3,10 +3,11 @@
 use k8s_openapi::api::core::v1::{self as core, Node, NodeSpec};
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use tenon_api::slim::model_labels;
 use tenon_api::{NodeClaim, keys};
 use tenon_cloud::{Registration, first_taints};
 use tenon_model::labels::{CAPACITY_TYPE, SPOT};
-use tenon_model::{Effect, Labels, Taint};
+use tenon_model::{Effect, Taint};
 
 pub(super) fn node_for(name: &str, claim: &NodeClaim, spot_taints: &[Taint]) -> Node {
     let is_spot = claim.labels().get(CAPACITY_TYPE).is_some_and(|capacity_type| capacity_type == SPOT);
@@ -14,8 +15,7 @@ pub(super) fn node_for(name: &str, claim: &NodeClaim, spot_taints: &[Taint]) -> 
     // Without it the cloud controller would not give the Node its addresses.
     taints.push(Taint { key: keys::UNINITIALIZED_TAINT.into(), value: "true".into(), effect: Effect::NoSchedule });
     // The labels that this leaves out come when the claim is registered, which is as soon as the Node is seen.
-    let labels: Labels =
-        claim.labels().iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect();
+    let labels = model_labels(&claim.metadata.labels);
     let Registration { labels, taints } = Registration::new(&labels, &taints);
     let taint = |taint: &Taint| core::Taint {
         key: taint.key.to_string(),
