@@ -38,6 +38,11 @@ pub const ALIASES: [(&str, &str); 7] = [
     ("topology.gke.io/zone", ZONE),
 ];
 
+/// The pairs that have a value.
+pub fn present(pairs: &[(&str, Option<&str>)]) -> Labels {
+    pairs.iter().filter_map(|&(key, value)| Some((key.into(), value?.into()))).collect()
+}
+
 /// The stable key that `key` is an alias of, or `key` itself.
 pub fn canonical(key: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, stable)| stable)

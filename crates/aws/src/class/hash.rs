@@ -1,13 +1,15 @@
 //! The hash of the settings that a running instance cannot take up.
 
+use tenon_cloud::ClassStamp;
+
 use super::Ec2NodeClassSpec;
 
-/// The annotation, on a class and its claims, that holds [`Ec2NodeClassSpec::hash`].
-pub const HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
-/// The annotation that holds [`HASH_VERSION`].
-pub const HASH_VERSION_KEY: &str = "karpenter.k8s.aws/ec2nodeclass-hash-version";
-/// Hashes compare only within a version. This one is never Karpenter's, so its claims are restamped and not replaced.
-pub const HASH_VERSION: &str = "tenon-v1";
+/// The version is never Karpenter's, so its claims are restamped and not replaced.
+pub const STAMP: ClassStamp = ClassStamp {
+    hash_key: "karpenter.k8s.aws/ec2nodeclass-hash",
+    version_key: "karpenter.k8s.aws/ec2nodeclass-hash-version",
+    version: "tenon-v1",
+};
 
 impl Ec2NodeClassSpec {
     /// Selectors are left out: they drift a claim only when they stop selecting what it has.

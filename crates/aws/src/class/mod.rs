@@ -18,7 +18,7 @@ pub use choice::{
 };
 pub use crd::crd;
 pub use disks::{BlockDevice, BlockDeviceMapping};
-pub use hash::{HASH, HASH_VERSION, HASH_VERSION_KEY};
+pub use hash::STAMP;
 pub use spec::EC2NodeClass as Ec2NodeClass;
 pub use spec::{ConnectionTracking, CpuOptions, Ec2NodeClassSpec, MetadataOptions, NetworkInterface};
 pub use status::{Ami, CapacityReservation, Ec2NodeClassStatus, SecurityGroup, Subnet, conditions};

@@ -65,7 +65,7 @@ fn custom_may_override_an_aliass_family() {
 #[test]
 fn the_hash_follows_only_what_a_running_instance_cannot_take_up() {
     let hash = |fields| spec(fields).hash();
-    // A change to this value replaces every node, unless HASH_VERSION changes with it.
+    // A change to this value replaces every node, unless the version of STAMP changes with it.
     assert_eq!(hash(json!({})), "22cfa8c230f84e4f");
     for same in [
         json!({"amiFamily": "AL2023", "amiSelectorTerms": [{"id": "ami-1"}]}),

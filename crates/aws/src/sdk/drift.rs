@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use tenon_api::NodeClaim;
-use tenon_cloud::{ClassStamp, Notice, Review, Threat};
+use tenon_cloud::{Notice, Review, Threat};
 use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -14,10 +14,9 @@ use tokio::time::Instant;
 use super::Shared;
 use super::instance::instance_id;
 use super::resolve::Resolved;
-use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::class::STAMP;
 use crate::labels::{PLACEMENT_GROUP_ID, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE};
 
-const STAMP: ClassStamp = ClassStamp { hash_key: HASH, version_key: HASH_VERSION_KEY, version: HASH_VERSION };
 const IMAGE_DRIFT: &str = "AMIDrift";
 const GROUP_DRIFT: &str = "SecurityGroupDrift";
 const SUBNET_DRIFT: &str = "SubnetDrift";
@@ -156,7 +155,7 @@ mod tests {
     /// The review of a claim that matches its class but for `edit`.
     fn review(edit: impl FnOnce(&mut Case)) -> Review {
         let claim = json!({
-            "metadata": {"annotations": {HASH: "hash", HASH_VERSION_KEY: HASH_VERSION}},
+            "metadata": {"annotations": {STAMP.hash_key: "hash", STAMP.version_key: STAMP.version}},
             "spec": {"requirements": [], "nodeClassRef": {"group": "g", "kind": "k", "name": "default"}},
             "status": {"imageID": "ami-1"},
         });
@@ -171,7 +170,7 @@ mod tests {
     impl Case {
         fn stamp(&mut self, version: &str) {
             *self.claim.annotations_mut() =
-                [(HASH.into(), "other".into()), (HASH_VERSION_KEY.into(), version.into())].into();
+                [(STAMP.hash_key.into(), "other".into()), (STAMP.version_key.into(), version.into())].into();
         }
 
         fn report(&mut self, reason: &str) {
@@ -187,7 +186,7 @@ mod tests {
     #[test]
     fn each_difference_has_its_reason() {
         assert_eq!(review(|_| {}), Review::default());
-        assert_eq!(review(|case| case.stamp(HASH_VERSION)).drift, Some(CLASS_DRIFT));
+        assert_eq!(review(|case| case.stamp(STAMP.version)).drift, Some(CLASS_DRIFT));
         assert_eq!(review(|case| case.class.images[0].id = "ami-2".into()).drift, Some(IMAGE_DRIFT));
         assert_eq!(review(|case| case.class.security_groups.clear()).drift, Some(GROUP_DRIFT));
         assert_eq!(review(|case| case.class.subnets.clear()).drift, Some(SUBNET_DRIFT));
@@ -205,8 +204,8 @@ mod tests {
                 case.stamp("v5");
                 reported.into_iter().for_each(|reason| case.report(reason));
             });
-            let stamps = [HASH, HASH_VERSION_KEY].map(|key| &*review.annotations[key]);
-            assert_eq!((stamps, review.drift), ([hash, HASH_VERSION], drift));
+            let stamps = [STAMP.hash_key, STAMP.version_key].map(|key| &*review.annotations[key]);
+            assert_eq!((stamps, review.drift), ([hash, STAMP.version], drift));
         }
     }
 

@@ -24,7 +24,7 @@ use super::subnets::Addresses;
 use super::tags;
 use super::template::{Node, Template, Variant};
 use crate::allocatable::EFA;
-use crate::class::{CLASS_LABEL, HASH_VERSION};
+use crate::class::{CLASS_LABEL, STAMP};
 use crate::labels::{PLACEMENT_GROUP_PARTITION, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE, TENANCY};
 
 /// Larger requests draw `InvalidInput`.
@@ -151,7 +151,7 @@ impl Fleet {
             ours: true,
             claim: claim.metadata.name.clone(),
             claim_uid: claim.uid(),
-            class_hash: Some(format!("{HASH_VERSION}/{}", resolved.class.spec.hash())),
+            class_hash: Some(STAMP.mark(&resolved.class.spec.hash())),
             ..Instance::default()
         };
         let request = request(&resolved, &node, &pools, &outline);

@@ -3,11 +3,10 @@
 use aws_sdk_ec2::types::{self, CapacityReservationPreference, InstanceLifecycleType, InstanceStateName};
 use jiff::Timestamp;
 use tenon_cloud::Machine;
-use tenon_model::Labels;
-use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVED, SPOT, ZONE};
+use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVED, SPOT, ZONE, present};
 
 use super::tags;
-use crate::class::{HASH, HASH_VERSION_KEY};
+use crate::class::STAMP;
 use crate::labels::{PLACEMENT_GROUP_PARTITION, RESERVATION_ID};
 
 pub(crate) const PROFILE: &str = "karpenter.k8s.aws/instance-profile-name";
@@ -92,11 +91,9 @@ impl Instance {
     }
 
     pub fn machine(&self) -> Machine {
-        let present = |pairs: &[(&str, Option<&str>)]| -> Labels {
-            pairs.iter().filter_map(|&(key, value)| Some((key.into(), value?.into()))).collect()
-        };
         let partition = self.partition.map(|partition| partition.to_string());
-        let (version, hash) = self.class_hash.as_deref().and_then(|stamp| stamp.split_once('/')).unzip();
+        let mut annotations = STAMP.annotations(self.class_hash.as_deref());
+        annotations.extend(present(&[(PROFILE, self.profile.as_deref())]));
         Machine {
             provider_id: format!("aws:///{}/{}", self.zone, self.id),
             claim: self.claim.clone(),
@@ -109,7 +106,7 @@ impl Instance {
                 (RESERVATION_ID, self.reservation_id.as_deref()),
                 (PLACEMENT_GROUP_PARTITION, partition.as_deref()),
             ]),
-            annotations: present(&[(HASH, hash), (HASH_VERSION_KEY, version), (PROFILE, self.profile.as_deref())]),
+            annotations,
             image_id: self.image_id.clone(),
             created: self.launched,
             ..Machine::default()

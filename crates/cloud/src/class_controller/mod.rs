@@ -24,7 +24,7 @@ use tokio::time::{sleep, timeout};
 pub use self::findings::{Findings, list};
 use self::interned::Interned;
 use self::object::Object;
-pub use self::resolver::{INVALID, Marks, Pass, Resolver, TERMINATING};
+pub use self::resolver::{INVALID, Pass, Resolver, TERMINATING};
 use self::worker::Worker;
 use crate::market::Latest;
 use crate::{Mandate, NodeClass, NodeClasses};

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{INVALID, Marks, Resolver};
+use super::{INVALID, Resolver};
 use crate::{Failure, Found};
 
 #[derive(Clone)]
@@ -52,11 +52,10 @@ impl Object {
 
     /// Adds the finalizer, and the hash by which Karpenter would know to restamp the claims if it took them back.
     pub async fn adopt<R: Resolver>(&self, api: &Api<DynamicObject>, class: &R::Class) -> kube::Result<()> {
-        let Marks { finalizer, hash_key, hash_version_key, hash_version } = R::MARKS;
-        let stamps = [(hash_key, R::hash(class)), (hash_version_key, hash_version.into())];
+        let stamps = [(R::STAMP.hash_key, R::hash(class)), (R::STAMP.version_key, R::STAMP.version.into())];
         let mut finalizers = class.finalizers().to_vec();
-        if !finalizers.iter().any(|own| own == finalizer) {
-            finalizers.push(finalizer.into());
+        if !finalizers.iter().any(|own| own == R::FINALIZER) {
+            finalizers.push(R::FINALIZER.into());
         } else if stamps.iter().all(|(key, value)| class.annotations().get(*key) == Some(value)) {
             return Ok(());
         }
@@ -66,7 +65,7 @@ impl Object {
 
     pub async fn release<R: Resolver>(&self, api: &Api<DynamicObject>) -> kube::Result<()> {
         let class = self.get();
-        let others: Vec<_> = class.finalizers().iter().filter(|own| *own != R::MARKS.finalizer).collect();
+        let others: Vec<_> = class.finalizers().iter().filter(|own| *own != R::FINALIZER).collect();
         match self.patch_metadata(api, class.meta(), json!({"finalizers": others})).await {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
             outcome => outcome,

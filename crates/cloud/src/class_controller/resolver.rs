@@ -12,20 +12,12 @@ use tenon_model::Catalog;
 
 use super::Findings;
 use crate::market::Latest;
-use crate::{Found, Identity};
+use crate::{ClassStamp, Found, Identity};
 
 /// The reason of a class whose spec is at fault.
 pub const INVALID: &str = "NodeClassInvalid";
 /// The reason of a class that is being deleted.
 pub const TERMINATING: &str = "NodeClassTerminating";
-
-/// The names of what is put on each class.
-pub struct Marks {
-    pub finalizer: &'static str,
-    pub hash_key: &'static str,
-    pub hash_version_key: &'static str,
-    pub hash_version: &'static str,
-}
 
 /// What one pass over a class starts from.
 pub struct Pass<'a, R: Resolver> {
@@ -56,7 +48,8 @@ pub trait Resolver: Sized + Sync {
     type Resolved: Clone + PartialEq + Send + Sync;
 
     const IDENTITY: Identity;
-    const MARKS: Marks;
+    const FINALIZER: &'static str;
+    const STAMP: ClassStamp;
     /// The annotations that lookups read. A change to one has them made again at once.
     const ANNOTATIONS: &'static [&'static str] = &[];
 

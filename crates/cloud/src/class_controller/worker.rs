@@ -212,5 +212,5 @@ impl<'a, R: Resolver> Worker<'a, R> {
 }
 
 fn has_finalizer<R: Resolver>(class: &R::Class) -> bool {
-    class.finalizers().iter().any(|own| own == R::MARKS.finalizer)
+    class.finalizers().iter().any(|own| own == R::FINALIZER)
 }

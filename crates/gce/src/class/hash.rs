@@ -1,13 +1,15 @@
 //! The hash of the settings that a running VM cannot take up.
 
+use tenon_cloud::ClassStamp;
+
 use super::{GceNodeClassSpec, GpuDriver, LocalSsdMode};
 
-/// The annotation, on a class and its claims, that holds [`GceNodeClassSpec::hash`].
-pub const HASH: &str = "karpenter.k8s.gcp/gcenodeclass-hash";
-/// The annotation that holds [`HASH_VERSION`].
-pub const HASH_VERSION_KEY: &str = "karpenter.k8s.gcp/gcenodeclass-hash-version";
-/// Hashes compare only within a version. This one is never Karpenter's, so its claims are restamped and not replaced.
-pub const HASH_VERSION: &str = "tenon-v1";
+/// The version is never Karpenter's, so its claims are restamped and not replaced.
+pub const STAMP: ClassStamp = ClassStamp {
+    hash_key: "karpenter.k8s.gcp/gcenodeclass-hash",
+    version_key: "karpenter.k8s.gcp/gcenodeclass-hash-version",
+    version: "tenon-v1",
+};
 
 impl GceNodeClassSpec {
     /// Image terms are left out: they drift a claim only when they stop selecting what it has. A default hashes the

@@ -20,7 +20,7 @@ pub use choice::{
 };
 pub use crd::crd;
 pub use disk::Disk;
-pub use hash::{HASH, HASH_VERSION, HASH_VERSION_KEY};
+pub use hash::STAMP;
 pub use image::{ImageTerm, Selection};
 pub use kubelet::{KubeletConfiguration, MemorySwap};
 pub use spec::GCENodeClass as GceNodeClass;

@@ -151,7 +151,7 @@ fn a_class_that_sets_every_implemented_field_is_valid_and_loses_none() {
 #[test]
 fn the_hash_follows_only_what_a_running_vm_cannot_take_up() {
     let hash = |fields| spec(fields).hash();
-    // A change to this value replaces every node, unless HASH_VERSION changes with it.
+    // A change to this value replaces every node, unless the version of STAMP changes with it.
     assert_eq!(hash(json!({})), "d2fdbf066fdfcded");
     for same in [
         json!({"imageSelectorTerms": [{"family": "ContainerOptimizedOS", "version": "125.1.2.3"}]}),

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use kube::ResourceExt;
-use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
+use tenon_cloud::class_controller::{self, INVALID, Pass, Resolver};
 use tenon_cloud::market::Latest;
-use tenon_cloud::{Failure, Found, Identity, Mandate};
+use tenon_cloud::{ClassStamp, Failure, Found, Identity, Mandate};
 use tenon_model::Catalog;
 
 use super::Shared;
 use super::catalog::{self, Market, Reach};
 use super::resolve::{Facts, Findings, Lookup, RESERVATIONS, Resolved};
-use crate::class::{FINALIZER, HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::class::{FINALIZER, STAMP};
 use crate::labels::with_gce_keys;
 use crate::{GceNodeClass, IDENTITY};
 
@@ -36,8 +36,8 @@ impl Resolver for GceResolver<'_> {
     type Resolved = Resolved;
 
     const IDENTITY: Identity = IDENTITY;
-    const MARKS: Marks =
-        Marks { finalizer: FINALIZER, hash_key: HASH, hash_version_key: HASH_VERSION_KEY, hash_version: HASH_VERSION };
+    const FINALIZER: &'static str = FINALIZER;
+    const STAMP: ClassStamp = STAMP;
     const ANNOTATIONS: &'static [&'static str] = &[RESERVATIONS];
 
     fn validate(&self, class: &GceNodeClass) -> Found<()> {

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use tenon_api::conditions::DRIFTED;
 use tenon_api::{Conditioned, NodeClaim};
-use tenon_cloud::{ClassStamp, Review};
+use tenon_cloud::Review;
 use tenon_model::labels::INSTANCE_TYPE;
 
 use super::Shared;
 use super::resolve::Resolved;
 use super::vm::TEMPLATE;
-use crate::class::{HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::class::STAMP;
 use crate::labels::RESERVATION_ID;
 
 const IMAGE_DRIFT: &str = "ImageDrift";
@@ -20,7 +20,6 @@ const TEMPLATE_DRIFT: &str = "NodePoolTemplateDrift";
 const RESERVATION_DRIFT: &str = "CapacityReservationDrift";
 /// On an adopted claim: the class's image at that time, if the VM has another. It drifts when the class moves on.
 const ADOPTED_IMAGE: &str = "tenon.sh/adopted-image";
-const STAMP: ClassStamp = ClassStamp { hash_key: HASH, version_key: HASH_VERSION_KEY, version: HASH_VERSION };
 
 pub(super) fn review(shared: &Shared, claims: &[Arc<NodeClaim>]) -> BTreeMap<String, Review> {
     let classes = shared.resolved.borrow().clone();
@@ -71,7 +70,9 @@ mod tests {
 
     fn review(version: &str, hash: &str, image: &str, reservation: Option<&str>) -> Review {
         let mut claim = claim();
-        claim.annotations_mut().extend([(HASH.into(), hash.into()), (HASH_VERSION_KEY.into(), version.into())]);
+        claim
+            .annotations_mut()
+            .extend([(STAMP.hash_key.into(), hash.into()), (STAMP.version_key.into(), version.into())]);
         claim.labels_mut().extend(reservation.map(|name| (RESERVATION_ID.into(), name.into())));
         claim.status.get_or_insert_default().image_id = Some(image.into());
         judge(&claim, &class(json!({})))
@@ -80,17 +81,19 @@ mod tests {
     #[test]
     fn each_difference_has_its_reason() {
         let image = "projects/p/global/images/node-1";
-        assert_eq!(review(HASH_VERSION, "hash", image, None), Review::default());
-        assert_eq!(review(HASH_VERSION, "old", image, None).drift, Some("NodeClassDrift"));
-        assert_eq!(review(HASH_VERSION, "hash", "projects/p/global/images/node-0", None).drift, Some(IMAGE_DRIFT));
-        assert_eq!(review(HASH_VERSION, "hash", image, Some("gone")).drift, Some(RESERVATION_DRIFT));
+        assert_eq!(review(STAMP.version, "hash", image, None), Review::default());
+        assert_eq!(review(STAMP.version, "old", image, None).drift, Some("NodeClassDrift"));
+        assert_eq!(review(STAMP.version, "hash", "projects/p/global/images/node-0", None).drift, Some(IMAGE_DRIFT));
+        assert_eq!(review(STAMP.version, "hash", image, Some("gone")).drift, Some(RESERVATION_DRIFT));
     }
 
     #[test]
     fn a_vm_of_the_upstream_provider_drifts_only_when_its_class_next_changes() {
         for image in ["", "https://www.googleapis.com/compute/v1/projects/p/global/images/node-1", "another"] {
             let (mut claim, mut class) = (claim(), class(json!({})));
-            claim.annotations_mut().extend([(HASH.into(), "theirs".into()), (HASH_VERSION_KEY.into(), "v4".into())]);
+            claim
+                .annotations_mut()
+                .extend([(STAMP.hash_key.into(), "theirs".into()), (STAMP.version_key.into(), "v4".into())]);
             claim.status.get_or_insert_default().image_id = Some(image.into());
             let Review { drift, annotations, .. } = judge(&claim, &class);
             claim.annotations_mut().extend(annotations.iter().map(|(key, value)| (key.to_string(), value.to_string())));

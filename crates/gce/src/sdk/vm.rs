@@ -5,13 +5,12 @@ use google_cloud_compute_v1::model::instance::Status;
 use google_cloud_compute_v1::model::scheduling::ProvisioningModel;
 use jiff::Timestamp;
 use tenon_cloud::Machine;
-use tenon_model::Labels;
-use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVED, SPOT, ZONE};
+use tenon_model::labels::{CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVED, SPOT, ZONE, present};
 
 use super::names::{Address, PREFIX, label_value};
 use super::resolve::last_part;
 use crate::Settings;
-use crate::class::{HASH, HASH_VERSION_KEY};
+use crate::class::STAMP;
 use crate::labels::RESERVATION_ID;
 
 /// Labels that the upstream provider sets too. GKE's own VMs have the last two.
@@ -76,7 +75,8 @@ impl Vm {
             (false, None) => ON_DEMAND,
         };
         let claim = metadata(instance, key::CLAIM).or(name.strip_prefix(PREFIX)).map(str::to_owned);
-        let (version, hash) = metadata(instance, key::CLASS_HASH).and_then(|stamp| stamp.split_once('/')).unzip();
+        let mut annotations = STAMP.annotations(metadata(instance, key::CLASS_HASH));
+        annotations.extend(present(&[(TEMPLATE, metadata(instance, key::TEMPLATE))]));
         let created = instance.creation_timestamp.as_ref().and_then(|time| time.parse().ok());
         let address = Address { project: settings.project.clone(), zone: zone.into(), name };
         let machine = Machine {
@@ -89,11 +89,7 @@ impl Vm {
                 (CAPACITY_TYPE, Some(capacity_type)),
                 (RESERVATION_ID, reservation),
             ]),
-            annotations: present(&[
-                (HASH, hash),
-                (HASH_VERSION_KEY, version),
-                (TEMPLATE, metadata(instance, key::TEMPLATE)),
-            ]),
+            annotations,
             image_id: metadata(instance, key::IMAGE).map(str::to_owned),
             created: created.unwrap_or_else(Timestamp::now),
             ..Machine::default()
@@ -123,10 +119,6 @@ fn is_ours(instance: &Instance, settings: &Settings) -> bool {
 
 fn metadata<'a>(instance: &'a Instance, key: &str) -> Option<&'a str> {
     instance.metadata.as_ref()?.items.iter().find(|item| item.key.as_deref() == Some(key))?.value.as_deref()
-}
-
-fn present(pairs: &[(&str, Option<&str>)]) -> Labels {
-    pairs.iter().filter_map(|&(key, value)| Some((key.into(), value?.into()))).collect()
 }
 
 #[cfg(test)]

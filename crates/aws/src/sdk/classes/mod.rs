@@ -5,15 +5,15 @@ mod deletion;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tenon_cloud::class_controller::{self, INVALID, Marks, Pass, Resolver};
+use tenon_cloud::class_controller::{self, INVALID, Pass, Resolver};
 use tenon_cloud::market::Latest;
-use tenon_cloud::{Identity, Mandate};
+use tenon_cloud::{ClassStamp, Identity, Mandate};
 use tenon_model::Catalog;
 
 use super::Shared;
 use super::catalog::{self, Market, Reach};
 use super::resolve::{Account, Facts, Failure, Findings, Found, Resolved, needs_of_images};
-use crate::class::{Ec2NodeClass, FINALIZER, HASH, HASH_VERSION, HASH_VERSION_KEY};
+use crate::class::{Ec2NodeClass, FINALIZER, STAMP};
 use crate::{Family, IDENTITY, with_ec2_keys};
 
 struct Ec2Resolver<'a> {
@@ -36,8 +36,8 @@ impl Resolver for Ec2Resolver<'_> {
     type Resolved = Resolved;
 
     const IDENTITY: Identity = IDENTITY;
-    const MARKS: Marks =
-        Marks { finalizer: FINALIZER, hash_key: HASH, hash_version_key: HASH_VERSION_KEY, hash_version: HASH_VERSION };
+    const FINALIZER: &'static str = FINALIZER;
+    const STAMP: ClassStamp = STAMP;
 
     fn validate(&self, class: &Ec2NodeClass) -> Found<()> {
         class.spec.validate().map_err(|faults| {

@@ -22,7 +22,7 @@ use tenon_model::{Choice, Labels, Taint};
 use super::names::{Address, label_value};
 use super::resolve::Resolved;
 use super::vm::{key, label};
-use crate::class::{CLASS_LABEL, HASH_VERSION};
+use crate::class::{CLASS_LABEL, STAMP};
 use crate::labels::RESERVATION_ID;
 use crate::{Joining, Settings, Shape, bootstrap};
 
@@ -128,7 +128,7 @@ impl Order<'_> {
             (key::CLUSTER.into(), settings.cluster_name.clone()),
             (key::CLAIM.into(), claim.name_any()),
             (key::IMAGE.into(), image.into()),
-            (key::CLASS_HASH.into(), format!("{HASH_VERSION}/{}", class.hash)),
+            (key::CLASS_HASH.into(), STAMP.mark(&class.hash)),
         ]);
         metadata.extend(self.reservation().map(|name| (key::RESERVATION.into(), name.into())));
         let lender = class.project.gke.as_ref().and_then(|gke| gke.lender_for(shape));

@@ -144,7 +144,7 @@ fn a_vm_tells_what_it_was_launched_for() {
         assert_eq!(&*machine.labels[tenon_model::labels::CAPACITY_TYPE], capacity_type);
         assert_eq!(machine.labels.contains_key(RESERVATION_ID), capacity_type == RESERVED);
         assert_eq!(request["reservationAffinity"]["values"] == json!(["held"]), capacity_type == RESERVED);
-        assert_eq!(&*machine.annotations[crate::class::HASH], "hash");
+        assert_eq!(&*machine.annotations[crate::class::STAMP.hash_key], "hash");
     }
 }
 
