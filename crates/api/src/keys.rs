@@ -30,6 +30,8 @@ pub const CAPACITY_OVERLAY_APPLIED: &str = "karpenter.sh/capacity-overlay-applie
 pub const HELD: &str = "tenon.sh/held";
 /// On a claim: the machine to ask for first, as `TYPE/ZONE/CAPACITY-TYPE`.
 pub const CHOICE: &str = "tenon.sh/choice";
+/// On a claim: which try at a launch is open, in a form that its provider chooses.
+pub const LAUNCH_ATTEMPT: &str = "tenon.sh/launch-attempt";
 /// On a claim: what its machine costs by the hour.
 pub const PRICE: &str = "tenon.sh/price";
 /// On a claim: the pods that it was bought for, as comma-separated `namespace/name`.

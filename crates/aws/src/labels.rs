@@ -1,9 +1,7 @@
 //! The labels of an EC2 node.
 
-use std::sync::Arc;
-
 use tenon_model::labels::{ARCH, OS, REGION, WINDOWS_BUILD};
-use tenon_model::{Catalog, InstanceType, Labels, Text};
+use tenon_model::{Catalog, Labels, Text};
 
 use crate::{Family, IDENTITY, Shape};
 
@@ -44,10 +42,8 @@ fn key(name: &str) -> Text {
 
 /// The catalog, knowing every EC2 label key. A pool may then rule out GPUs, say, though the catalog lists none.
 pub fn with_ec2_keys(catalog: &Catalog) -> Catalog {
-    let mut labels = Shape::default().labels("");
-    labels.extend(OCCASIONAL.map(key).into_iter().chain([ZONE_ID.into()]).map(|key| (key, Text::default())));
-    Catalog::new(vec![Arc::new(InstanceType { labels, ..InstanceType::default() })])
-        .with_types(catalog.types().to_vec())
+    let usual = Shape::default().labels("").into_keys();
+    Catalog::with_keys(catalog.types().to_vec(), usual.chain(OCCASIONAL.map(key)).chain([ZONE_ID.into()]))
 }
 
 impl Shape {

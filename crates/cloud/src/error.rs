@@ -42,6 +42,14 @@ impl CloudError {
         }
     }
 
+    /// For a call in which what is missing is an image, a subnet or the like: [`Self::NotFound`] speaks of the machine.
+    pub fn not_of_the_machine(self) -> Self {
+        match self {
+            Self::NotFound(why) => Self::Invalid(why),
+            error => error,
+        }
+    }
+
     pub fn is_retryable(&self) -> bool {
         matches!(self, Self::Throttled(_) | Self::Transient(_) | Self::UnknownOutcome(_))
     }

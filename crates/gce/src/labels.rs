@@ -1,9 +1,7 @@
 //! The labels of a Compute Engine node.
 
-use std::sync::Arc;
-
 use tenon_model::labels::{ARCH, OS, REGION, SPOT};
-use tenon_model::{Catalog, InstanceType, Labels, Offering, Text};
+use tenon_model::{Catalog, Labels, Offering, Text};
 
 use crate::class::{DiskCategory, GceNodeClassSpec};
 use crate::{Gpu, IDENTITY, Joining, Shape, disks, region_of};
@@ -60,10 +58,8 @@ pub fn offering(zone: &str, capacity_type: &str, price: f64, joining: Joining) -
 pub fn with_gce_keys(catalog: &Catalog) -> Catalog {
     let gpu = Some(Gpu { name: "nvidia-l4".into(), count: 1 });
     let shape = Shape { name: "g2-standard-4".into(), gpu, ..Shape::default() };
-    let mut labels = shape.labels(&GceNodeClassSpec::default(), Joining::SelfManaged);
-    labels.extend([ZONE_ID, RESERVATION_ID].map(|key| (key.into(), Text::default())));
-    Catalog::new(vec![Arc::new(InstanceType { labels, ..InstanceType::default() })])
-        .with_types(catalog.types().to_vec())
+    let of_types = shape.labels(&GceNodeClassSpec::default(), Joining::SelfManaged).into_keys();
+    Catalog::with_keys(catalog.types().to_vec(), of_types.chain([ZONE_ID, RESERVATION_ID].map(Text::from)))
 }
 
 impl Shape {

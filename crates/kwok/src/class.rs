@@ -15,6 +15,7 @@ use serde_json::json;
 use tenon_api::conditions::READY;
 use tenon_api::slim::model_labels;
 use tenon_api::{Condition, Conditioned, Duration};
+use tenon_cloud::class::roots;
 use tenon_cloud::class_controller::{INVALID, TERMINATING};
 use tenon_cloud::{NodeClass, NodeClasses, NotReady};
 use tenon_model::Catalog;
@@ -64,8 +65,7 @@ pub fn crd() -> CustomResourceDefinition {
     let ready = json!({
         "type": READY, "status": "True", "reason": READY, "message": "", "lastTransitionTime": "1970-01-01T00:00:00Z",
     });
-    for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
-    {
+    for root in roots(&mut crd) {
         (root.required, root.title) = (None, Some(crate::IDENTITY.class_kind.into()));
         if let Some(status) = root.properties.as_mut().and_then(|properties| properties.get_mut("status")) {
             status.default = Some(JSON(json!({"conditions": [ready]})));

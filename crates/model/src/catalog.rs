@@ -31,9 +31,14 @@ impl Catalog {
 
     /// The catalog with other types. It remembers its label keys, so a key stays well-known when its types are dropped.
     pub fn with_types(&self, types: Vec<Arc<InstanceType>>) -> Self {
-        let mut edited = Self::new(types);
-        edited.keys.extend(self.keys.iter().cloned());
-        edited
+        Self::with_keys(types, self.keys.iter().cloned())
+    }
+
+    /// A catalog that knows `keys` even if none of its types has them.
+    pub fn with_keys(types: Vec<Arc<InstanceType>>, keys: impl IntoIterator<Item = Text>) -> Self {
+        let mut catalog = Self::new(types);
+        catalog.keys.extend(keys);
+        catalog
     }
 
     pub fn without_reservations(self: &Arc<Self>) -> Arc<Self> {

@@ -4,7 +4,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, JSONSchemaProps as Schema,
 };
 use kube::CustomResourceExt;
-use tenon_cloud::class::{Kubelet, add_rule, at, bound_numbers};
+use tenon_cloud::class::{Kubelet, add_rule, at, bound_numbers, roots};
 
 use super::Ec2NodeClass;
 use super::limits::{
@@ -79,8 +79,7 @@ const RULES: [(&str, &str, &str); 16] = [
 
 pub fn crd() -> CustomResourceDefinition {
     let mut crd = Ec2NodeClass::crd();
-    for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
-    {
+    for root in roots(&mut crd) {
         // In lists of no set length, these rules would cost more than the API server allows.
         at(root, "status.amis.[].requirements.[]").x_kubernetes_validations = None;
         add_bounds(at(root, "spec"));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tenon_api::Faults;
-use tenon_cloud::class::{check_numbers, values_at};
+use tenon_cloud::class::{check_filled, check_numbers, values_at};
 
 use super::limits::{
     IDS, LONGEST_ALIAS, MOST_TERM_TAGS, MOST_TERMS, NUMBERS, OTHER_LISTS, OWN_TAG_PREFIX, OWN_TAGS, REQUIRED,
@@ -154,9 +154,7 @@ fn check_bounds(faults: &mut Faults, spec: &Value) {
             faults.require(is_id, field, format_args!("{id} is not an ID: write one like {prefix}0123456789abcdef0"));
         }
     }
-    for (field, name) in NAMES.iter().flat_map(|path| values_at(spec, path)) {
-        faults.require(name != "", field, "is empty: fill it in, or remove it");
-    }
+    check_filled(faults, spec, &NAMES);
 }
 
 fn check_alias(text: &str) -> Result<(), &'static str> {

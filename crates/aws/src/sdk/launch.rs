@@ -10,6 +10,7 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use tenon_api::NodeClaim;
+use tenon_api::keys::LAUNCH_ATTEMPT;
 use tenon_cloud::{CloudError, Machine, lock};
 use tenon_model::{Choice, Taint};
 use tokio::time::Instant;
@@ -23,8 +24,6 @@ use super::instance::Instance;
 use super::shortage::{self, Failure};
 use super::subnets::Addresses;
 
-/// On a claim: the number of its client token, unless that is 0.
-const ATTEMPT: &str = "tenon.sh/launch-attempt";
 /// After this long a search by tag knows all that is remembered here.
 const MEMORY: Duration = Duration::from_mins(10);
 
@@ -109,7 +108,7 @@ impl Launches {
             resolved.ok_or_else(|| CloudError::ClassNotReady(format!("EC2NodeClass {class} is not Ready")))?;
         let (fleet, templates) = Fleet::new(resolved, claim, choices, &self.spot_taints, &self.addresses)?;
         let made = join_all(templates.iter().map(|template| shared.templates.ensure(template))).await;
-        made.into_iter().collect::<Result<(), _>>().map_err(shortage::for_a_launch)?;
+        made.into_iter().collect::<Result<(), _>>().map_err(CloudError::not_of_the_machine)?;
         Ok(fleet)
     }
 
@@ -132,7 +131,7 @@ impl Launches {
             Err(error) => {
                 let error = match Failure::of_call(&error).filter(Failure::concerns_launches) {
                     Some(failure) => shortage::judge(shared, &self.addresses, &fleet, &[failure]),
-                    None => shortage::for_a_launch(classify(error)),
+                    None => classify(error).not_of_the_machine(),
                 };
                 self.with(claim, |Known { attempt, .. }| match error {
                     CloudError::UnknownOutcome(_) => {}
@@ -162,7 +161,8 @@ impl Launches {
     async fn record_number(&self, shared: &Shared, claim: &NodeClaim) -> Result<(), CloudError> {
         let (number, recorded) = self.with(claim, |known| (known.attempt.number, known.attempt.recorded));
         if number != recorded {
-            let patch = json!({"metadata": {"uid": claim.metadata.uid, "annotations": {ATTEMPT: number.to_string()}}});
+            let patch =
+                json!({"metadata": {"uid": claim.metadata.uid, "annotations": {LAUNCH_ATTEMPT: number.to_string()}}});
             let claims = Api::<NodeClaim>::all(shared.kube.clone());
             let patched = claims.patch(&claim.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await;
             patched
@@ -182,7 +182,7 @@ impl Launches {
     fn with<T>(&self, claim: &NodeClaim, edit: impl FnOnce(&mut Known) -> T) -> T {
         let mut all = lock(&self.known);
         let known = all.entry(claim.uid().unwrap_or_default()).or_insert_with(|| {
-            let recorded = claim.annotations().get(ATTEMPT).and_then(|number| number.parse().ok()).unwrap_or(0);
+            let recorded = claim.annotations().get(LAUNCH_ATTEMPT).and_then(|number| number.parse().ok()).unwrap_or(0);
             let (since, took_over) = self.take_over();
             let inherited =
                 claim.creation_timestamp().is_none_or(|created| created.0 <= since.max(*lock(&self.forgotten)));

@@ -77,14 +77,6 @@ impl Failure {
     }
 }
 
-/// A missing image or subnet is a fault of the request. [`CloudError::NotFound`] would speak of the instance.
-pub(super) fn for_a_launch(error: CloudError) -> CloudError {
-    match error {
-        CloudError::NotFound(why) => CloudError::Invalid(why),
-        error => error,
-    }
-}
-
 /// Shortages come first, since falling back gets a node whatever else went wrong.
 pub(super) fn judge(shared: &Shared, addresses: &Addresses, fleet: &Fleet, failures: &[Failure]) -> CloudError {
     let Fleet { resolved, pools, .. } = fleet;
@@ -92,7 +84,7 @@ pub(super) fn judge(shared: &Shared, addresses: &Addresses, fleet: &Fleet, failu
     let mut over_quota: Vec<&Choice> = Vec::new();
     for failure in failures {
         let Some(lack) = failure.lack() else {
-            others.push(for_a_launch(by_code(&failure.code, &failure.message)));
+            others.push(by_code(&failure.code, &failure.message).not_of_the_machine());
             continue;
         };
         let barred_before = barred.len();

@@ -2,7 +2,7 @@
 //! `[]` is each item.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    JSONSchemaProps as Schema, JSONSchemaPropsOrArray, ValidationRule,
+    CustomResourceDefinition, JSONSchemaProps as Schema, JSONSchemaPropsOrArray, ValidationRule,
 };
 use serde_json::Value;
 use tenon_api::Faults;
@@ -27,6 +27,13 @@ pub fn check_numbers(faults: &mut Faults, spec: &Value, numbers: &Numbers) {
     }
 }
 
+/// Refuses the empty text at each of `paths`.
+pub fn check_filled(faults: &mut Faults, spec: &Value, paths: &[&str]) {
+    for (field, text) in paths.iter().flat_map(|path| values_at(spec, path)) {
+        faults.require(text != "", field, "is empty: fill it in, or remove it");
+    }
+}
+
 /// The values that a path leads to, each with its field.
 pub fn values_at<'a>(spec: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
     path.split('.').fold(vec![("spec".into(), spec)], |found, step| {
@@ -36,6 +43,11 @@ pub fn values_at<'a>(spec: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
         });
         children.collect()
     })
+}
+
+/// The schema of each of the definition's versions.
+pub fn roots(crd: &mut CustomResourceDefinition) -> impl Iterator<Item = &mut Schema> {
+    crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
 }
 
 pub fn add_rule(schema: &mut Schema, rule: &str, message: &str) {

@@ -6,7 +6,7 @@ mod kubelet;
 mod kubelet_rules;
 mod size;
 
-pub use bounds::{add_rule, at, bound_numbers, check_numbers, values_at};
+pub use bounds::{add_rule, at, bound_numbers, check_filled, check_numbers, roots, values_at};
 pub use kubelet::{Kubelet, reserved_millicores};
 use serde::Serialize;
 use sha2::{Digest, Sha256};

@@ -5,7 +5,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, JSONSchemaProps as Schema,
 };
 use kube::CustomResourceExt;
-use tenon_cloud::class::{Kubelet, add_rule, at, bound_numbers};
+use tenon_cloud::class::{Kubelet, add_rule, at, bound_numbers, roots};
 
 use super::GceNodeClass;
 use super::limits::{COUNTS, FORMS, NUMBERS};
@@ -27,8 +27,7 @@ const RULES: [(&str, &str, &str); 3] = [
 
 pub fn crd() -> CustomResourceDefinition {
     let mut crd = GceNodeClass::crd();
-    for root in crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut())
-    {
+    for root in roots(&mut crd) {
         // In lists of no set length, these rules would cost more than the API server allows.
         at(root, "status.images.[].requirements.[]").x_kubernetes_validations = None;
         restrict(at(root, "spec"));

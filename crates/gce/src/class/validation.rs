@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 use tenon_api::{Faults, parse_go_duration};
-use tenon_cloud::class::{check_numbers, values_at};
+use tenon_cloud::class::{check_filled, check_numbers, values_at};
 use tenon_model::Quantity;
 use tenon_model::resources::CPU;
 
@@ -225,9 +225,7 @@ fn check_bounds(faults: &mut Faults, spec: &Value) {
             check_form(faults, &field, text.as_str().unwrap_or_default(), form);
         }
     }
-    for (field, name) in NAMES.iter().flat_map(|path| values_at(spec, path)) {
-        faults.require(name != "", field, "is empty: fill it in, or remove it");
-    }
+    check_filled(faults, spec, &NAMES);
 }
 
 /// Compute Engine takes the letters of any script.

@@ -5,8 +5,6 @@ use std::fmt;
 use tenon_cloud::OfferingId;
 use uuid::Uuid;
 
-pub(super) const ATTEMPT: &str = "tenon.sh/launch-attempt";
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Attempt {
     /// It rises only once the attempt before is known to have left no VM.

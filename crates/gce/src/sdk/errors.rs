@@ -44,14 +44,6 @@ pub(crate) fn found<T>(reply: Result<T, Error>) -> Result<Option<T>, CloudError>
     }
 }
 
-/// For a call in which what is missing is not the VM, of which [`CloudError::NotFound`] would speak.
-pub(crate) fn not_of_the_vm(error: CloudError) -> CloudError {
-    match error {
-        CloudError::NotFound(why) => CloudError::Invalid(why),
-        error => error,
-    }
-}
-
 impl Failure {
     pub fn of_call(error: &Error) -> Option<Self> {
         let status = error.status()?;

@@ -7,13 +7,14 @@ use google_cloud_compute_v1::model::Instance;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
-use tenon_api::{NodeClaim, keys};
+use tenon_api::NodeClaim;
+use tenon_api::keys::{CHOICE, LAUNCH_ATTEMPT};
 use tenon_cloud::{CloudError, Machine, OfferingId};
-use tenon_model::{Choice, Taint};
+use tenon_model::Choice;
 
-use super::attempt::{ATTEMPT, Attempt};
+use super::attempt::Attempt;
 use super::deletion::Deletions;
-use super::errors::{Failure, classify, not_of_the_vm};
+use super::errors::{Failure, classify};
 use super::names::{Address, upstream_name, vm_name};
 use super::once::{Ending, Once, Record, Sent, World};
 use super::request::Order;
@@ -21,17 +22,13 @@ use super::resolve::Resolved;
 use super::vm::Vm;
 use super::{Shared, operation, shortage, vms};
 
+#[derive(Default)]
 pub(super) struct Launches {
-    spot_taints: Vec<Taint>,
     once: Once,
     deletions: Deletions,
 }
 
 impl Launches {
-    pub fn new(spot_taints: Vec<Taint>) -> Self {
-        Self { spot_taints, once: Once::default(), deletions: Deletions::default() }
-    }
-
     pub async fn launch(&self, shared: &Shared, claim: &NodeClaim, choices: &[Choice]) -> Result<Machine, CloudError> {
         let offerings: Vec<_> = choices.iter().map(OfferingId::of).collect();
         Ok(self.once.launch(&self.world(shared, claim, choices)?, &offerings).await?.machine)
@@ -64,7 +61,7 @@ impl Launches {
         let uid = claim.metadata.uid.as_deref().ok_or_else(|| CloudError::Invalid("the claim has no UID".into()))?;
         let class = shared.resolved.borrow().get(&*claim.spec.node_class_ref.name).cloned();
         let name = vm_name(&claim.name_any(), uid);
-        Ok(Launch { shared, claim, uid, name, class, choices, spot_taints: &self.spot_taints })
+        Ok(Launch { shared, claim, uid, name, class, choices })
     }
 }
 
@@ -76,7 +73,6 @@ struct Launch<'a> {
     name: String,
     class: Option<Arc<Resolved>>,
     choices: &'a [Choice],
-    spot_taints: &'a [Taint],
 }
 
 impl World for Launch<'_> {
@@ -91,17 +87,17 @@ impl World for Launch<'_> {
         let stored = stored.map_err(|error| CloudError::Transient(format!("could not read the claim: {error}")))?;
         let stored = stored.filter(|stored| stored.metadata.uid.as_deref() == Some(self.uid));
         let annotations = stored.as_ref().unwrap_or(self.claim).annotations();
-        let note = annotations.get(ATTEMPT);
+        let note = annotations.get(LAUNCH_ATTEMPT);
         let attempt = note.and_then(|note| Attempt::parse(note));
         // Only a claim that Tenon planned is known to have been through no other hands.
-        let is_fresh = note.is_none() && annotations.contains_key(keys::CHOICE);
+        let is_fresh = note.is_none() && annotations.contains_key(CHOICE);
         let untraced = stored.is_none() || (attempt.is_none() && !is_fresh);
         let wanted = stored.filter(|stored| stored.metadata.deletion_timestamp.is_none());
         Ok(Record { attempt, untraced, version: wanted.and_then(|stored| stored.metadata.resource_version) })
     }
 
     async fn note(&self, record: &Record, attempt: &Attempt) -> Result<(), CloudError> {
-        let metadata = json!({"resourceVersion": record.version, "annotations": {ATTEMPT: attempt.to_string()}});
+        let metadata = json!({"resourceVersion": record.version, "annotations": {LAUNCH_ATTEMPT: attempt.to_string()}});
         let patch = Patch::Merge(json!({"metadata": metadata}));
         match self.claims().patch(&self.claim.name_any(), &PatchParams::default(), &patch).await {
             Ok(_) => Ok(()),
@@ -110,12 +106,12 @@ impl World for Launch<'_> {
     }
 
     fn prepare(&self, offering: &OfferingId) -> Result<(Instance, Vm), CloudError> {
-        let Self { shared, claim, spot_taints, .. } = *self;
+        let Self { shared, claim, .. } = *self;
         let class = self.class.as_deref().ok_or_else(|| {
             CloudError::ClassNotReady(format!("GCENodeClass {} is not Ready", claim.spec.node_class_ref.name))
         })?;
         let choice = self.choice(offering).ok_or_else(|| CloudError::Invalid(format!("{offering} is no choice")))?;
-        let settings = &shared.settings;
+        let Shared { settings, spot_taints, .. } = shared;
         let address =
             Address { project: settings.project.clone(), zone: offering.zone.to_string(), name: self.name.clone() };
         let instance = Order { settings, class, claim, choice, address: &address, spot_taints }.instance()?;
@@ -134,7 +130,7 @@ impl World for Launch<'_> {
             Some((..500, refusal)) => Err(refusal),
             // After a 5xx the insert may be underway, whatever reason is given.
             Some((_, shortage @ CloudError::SoldOut { .. })) => Ok(Sent::Doubtful(shortage)),
-            _ => Err(not_of_the_vm(classify(error))),
+            _ => Err(classify(error).not_of_the_machine()),
         }
     }
 

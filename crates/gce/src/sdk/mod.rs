@@ -43,11 +43,11 @@ use crate::{IDENTITY, Settings};
 pub struct Gce {
     shared: Shared,
     launches: Launches,
-    spot_taints: Vec<Taint>,
 }
 
 pub(crate) struct Shared {
     pub settings: Settings,
+    pub spot_taints: Vec<Taint>,
     pub clients: Clients,
     pub kube: kube::Client,
     /// `None` until it has been looked up. After that, no failure takes it away.
@@ -65,9 +65,10 @@ impl Gce {
             resolved: watch::Sender::default(),
             classes: watch::Sender::default(),
             settings,
+            spot_taints,
             kube,
         };
-        Ok(Self { shared, launches: Launches::new(spot_taints.clone()), spot_taints })
+        Ok(Self { shared, launches: Launches::default() })
     }
 }
 
@@ -96,7 +97,7 @@ impl Provider for Gce {
     }
 
     async fn announce(&self, notices: Notices) {
-        tokio::join!(preemption::run(&self.shared, &notices), admit::run(&self.shared, &self.spot_taints));
+        tokio::join!(preemption::run(&self.shared, &notices), admit::run(&self.shared));
     }
 
     async fn review(&self, claims: &[Arc<NodeClaim>]) -> Result<BTreeMap<String, Review>, CloudError> {

@@ -10,7 +10,7 @@ use tenon_cloud::CloudError;
 use tokio::time::{Instant, sleep_until};
 
 use super::Shared;
-use super::errors::{classify, found, not_of_the_vm};
+use super::errors::{classify, found};
 use super::resolve::last_part;
 
 /// Compute Engine holds a wait for up to two minutes.
@@ -54,7 +54,7 @@ pub(super) async fn list(shared: &Shared, zone: &str, filter: &str) -> Result<Ve
     let request = shared.clients.operations.list().set_project(&shared.settings.project).set_zone(zone);
     let (mut items, mut operations) = (request.set_filter(filter).by_item(), Vec::new());
     while let Some(operation) = items.next().await {
-        operations.push(operation.map_err(classify).map_err(not_of_the_vm)?);
+        operations.push(operation.map_err(classify).map_err(CloudError::not_of_the_machine)?);
     }
     Ok(operations)
 }

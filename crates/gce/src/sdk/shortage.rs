@@ -5,7 +5,7 @@ use tenon_model::labels::RESERVED;
 use tenon_model::resources::CPU;
 use tenon_model::{Choice, InstanceType};
 
-use super::errors::{Failure, not_of_the_vm};
+use super::errors::Failure;
 use super::resolve::Resolved;
 use crate::disks;
 
@@ -27,7 +27,7 @@ pub(super) fn judge(failure: &Failure, asked: &OfferingId, choices: &[Choice], c
     } else if failure.is(&STOCK_OUTS) || faults_the_offering(failure, asked) {
         Vec::new()
     } else {
-        return not_of_the_vm(failure.classify());
+        return failure.classify().not_of_the_machine();
     };
     offerings.push(asked.clone());
     offerings.sort();

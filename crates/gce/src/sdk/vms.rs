@@ -7,7 +7,7 @@ use tenon_cloud::CloudError;
 
 use super::Shared;
 use super::clients::Clients;
-use super::errors::{classify, found, not_of_the_vm};
+use super::errors::{classify, found};
 use super::names::{Address, label_value};
 use super::vm::{Vm, label};
 use crate::Settings;
@@ -65,7 +65,7 @@ pub(super) async fn list_zone(
     let mut pages = request.set_filter(filter).set_max_results(PAGE).by_page();
     let mut vms = Vec::new();
     while let Some(page) = pages.next().await {
-        let page = page.map_err(classify).map_err(not_of_the_vm)?;
+        let page = page.map_err(classify).map_err(CloudError::not_of_the_machine)?;
         if let Some(warning) = page.warning.filter(|warning| warning.code != Some(Code::NoResultsOnPage)) {
             let message = warning.message.unwrap_or_default();
             return Err(CloudError::Transient(format!("the list of VMs in {zone} may be partial: {message}")));

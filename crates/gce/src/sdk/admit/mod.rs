@@ -25,7 +25,6 @@ use kube::{Api, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::NodeClaim;
 use tenon_api::slim::Guarded;
-use tenon_model::Taint;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -51,14 +50,13 @@ enum Outcome {
 
 struct Pass<'a> {
     shared: &'a Shared,
-    spot_taints: &'a [Taint],
     shielded_nodes: bool,
     creates_nodes: bool,
     /// By their VMs' names.
     claims: HashMap<String, &'a NodeClaim>,
 }
 
-pub(super) async fn run(shared: &Shared, spot_taints: &[Taint]) {
+pub(super) async fn run(shared: &Shared) {
     if shared.settings.joining != Joining::Gke {
         return;
     }
@@ -76,7 +74,6 @@ pub(super) async fn run(shared: &Shared, spot_taints: &[Taint]) {
             let readable = claims.iter().filter_map(|claim| claim.0.as_ref().ok());
             let pass = Pass {
                 shared,
-                spot_taints,
                 shielded_nodes: gke.shielded_nodes,
                 creates_nodes: gke.creates_nodes,
                 claims: readable.filter_map(|claim| Some((policy::vm_of(claim)?.name, claim))).collect(),
@@ -201,7 +198,7 @@ impl Pass<'_> {
     }
 
     async fn create_node(&self, name: &str, claim: &NodeClaim) -> kube::Result<()> {
-        let node = node::node_for(name, claim, self.spot_taints);
+        let node = node::node_for(name, claim, &self.shared.spot_taints);
         match Api::<Node>::all(self.shared.kube.clone()).create(&PostParams::default(), &node).await {
             Ok(_) => tracing::info!(node = name, claim = claim.name_any(), "created a Node"),
             Err(kube::Error::Api(status)) if status.code == 409 => {}
