@@ -6,8 +6,9 @@ use std::time::SystemTime;
 use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
 use tenon_cloud::market::{self, Quote};
+use tenon_cloud::{Failure, Found};
 
-use super::resolve::{Account, Failure, Found, failed};
+use super::resolve::{Account, failed};
 use crate::Shape;
 
 /// By type.

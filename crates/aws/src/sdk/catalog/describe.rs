@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types::{self as ec2, InstanceTypeInfo, LocationType};
+use tenon_cloud::{Failure, Found};
 
-use crate::sdk::resolve::{Account, Failure, Found, failed};
+use crate::sdk::resolve::{Account, failed};
 use crate::sdk::tags::filter;
 use crate::{Accelerator, Gpu, Shape};
 

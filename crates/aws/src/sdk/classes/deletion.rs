@@ -1,12 +1,12 @@
 //! What must happen before a deleted class may go.
 
 use kube::ResourceExt;
-use tenon_cloud::CloudError;
+use tenon_cloud::{CloudError, Failure, Found};
 
 use super::Ec2Resolver;
 use crate::class::Ec2NodeClass;
 use crate::sdk::errors::classify;
-use crate::sdk::resolve::{Failure, Found, failed};
+use crate::sdk::resolve::failed;
 use crate::sdk::{tags, template};
 
 impl Ec2Resolver<'_> {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tenon_cloud::class_controller::{self, INVALID, Pass, Resolver};
 use tenon_cloud::market::Latest;
-use tenon_cloud::{ClassStamp, Identity, Mandate};
+use tenon_cloud::{ClassStamp, Failure, Found, Identity, Mandate};
 use tenon_model::Catalog;
 
 use super::Shared;
 use super::catalog::{self, Market, Reach};
-use super::resolve::{Account, Facts, Failure, Findings, Found, Resolved, needs_of_images};
+use super::resolve::{Account, Facts, Findings, Resolved, needs_of_images};
 use crate::class::{Ec2NodeClass, FINALIZER, STAMP};
 use crate::{Family, IDENTITY, with_ec2_keys};
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tenon_cloud::{Failure, Found};
 use tenon_model::labels::ARCH;
 use tenon_model::{Operator, Requirement, Requirements};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Account, Failure, Found, failed};
+use super::{Account, failed};
 use crate::class::{Alias, Family};
 use crate::labels::{ACCELERATOR_COUNT, GPU_COUNT};
 use crate::sdk::errors::code;

@@ -3,8 +3,9 @@
 use base64::Engine;
 use k8s_openapi::api::core::v1::Service;
 use kube::Api;
+use tenon_cloud::{Failure, Found, update};
 
-use super::{Account, Failure, Found, failed, update};
+use super::{Account, failed};
 use crate::user_data::Cluster;
 
 const OWN_AUTHORITY: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";

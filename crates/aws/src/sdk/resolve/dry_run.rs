@@ -6,11 +6,11 @@ use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::types::{InstanceNetworkInterfaceSpecification, LaunchTemplateSpecification, ResourceType};
 use kube::ResourceExt;
 use tenon_api::{DurationOrNever, NodeClaim, NodeClaimSpec, NodeClassRef};
-use tenon_cloud::CloudError;
+use tenon_cloud::{CloudError, Failure, Found};
 use tenon_model::Choice;
 use tenon_model::labels::NODE_POOL;
 
-use super::{Failure, Found, Resolved};
+use super::Resolved;
 use crate::sdk::errors::{classify, code};
 use crate::sdk::fleet::Fleet;
 use crate::sdk::subnets::Addresses;

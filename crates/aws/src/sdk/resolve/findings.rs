@@ -5,11 +5,10 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use tenon_api::Conditioned;
 use tenon_cloud::class_controller::{self, list};
+use tenon_cloud::{Failure, Found, update};
 use tokio::time::Instant;
 
-use super::{
-    Account, Facts, Failure, Found, Image, PlacementGroup, Reservation, SecurityGroup, Subnet, Validation, update,
-};
+use super::{Account, Facts, Image, PlacementGroup, Reservation, SecurityGroup, Subnet, Validation};
 use crate::class::{self, Ec2NodeClass, MatchCriteria, ReservationState, ReservationType, conditions};
 
 /// IAM's rate limits are low, and shared by the whole account.

@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use aws_sdk_ec2::types::{self as ec2, ArchitectureValues, Filter};
 use futures::future::try_join_all;
 use jiff::Timestamp;
+use tenon_cloud::{Failure, Found};
 use tenon_model::Requirements;
 
 use super::aliases::{Variant, arch};
 use super::filters::{describe, of_fields};
-use super::{Account, Failure, Found, Image, failed};
+use super::{Account, Image, failed};
 use crate::class::{Alias, AmiTerm, Ec2NodeClassSpec};
 use crate::sdk::tags::filter;
 

@@ -16,7 +16,6 @@ mod validation;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-pub(crate) use tenon_cloud::{Failure, Found, update};
 use tenon_model::{Catalog, InstanceType, Requirements};
 
 pub(crate) use self::account::{Account, failed};

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types::Filter;
+use tenon_cloud::{Failure, Found};
 
 use super::filters::{describe, of_fields, searches};
-use super::{Account, Failure, Found, SecurityGroup, Subnet, failed};
+use super::{Account, SecurityGroup, Subnet, failed};
 use crate::class::Ec2NodeClassSpec;
 
 impl Account {

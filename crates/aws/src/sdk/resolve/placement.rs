@@ -1,7 +1,9 @@
 //! The placement group.
 
+use tenon_cloud::{Failure, Found};
+
 use super::filters::{describe, of_fields};
-use super::{Account, Failure, Found, PlacementGroup, failed};
+use super::{Account, PlacementGroup, failed};
 use crate::class::{Ec2NodeClassSpec, Tags};
 use crate::sdk::errors::code;
 

@@ -6,9 +6,10 @@ use aws_sdk_iam::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_iam::types::{InstanceProfile, Tag};
 use kube::ResourceExt;
 use sha2::{Digest, Sha256};
+use tenon_cloud::{Failure, Found};
 use tenon_model::labels::REGION;
 
-use super::{Account, Failure, Found, failed};
+use super::{Account, failed};
 use crate::class::Ec2NodeClass;
 use crate::sdk::errors::code;
 use crate::sdk::tags;

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_ec2::types::{CapacityReservation, CapacityReservationState, CapacityReservationType};
 use jiff::{SignedDuration, Timestamp};
+use tenon_cloud::Found;
 
 use super::filters::of_fields;
-use super::{Account, Found, Reservation, failed};
+use super::{Account, Reservation, failed};
 use crate::class::{Ec2NodeClassSpec, Family, MatchCriteria};
 use crate::sdk::errors::code;
 use crate::sdk::instance::Instance;

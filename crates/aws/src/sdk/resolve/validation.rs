@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use tenon_cloud::{Failure, Found, update};
 use tenon_model::labels::ON_DEMAND;
 use tenon_model::{Catalog, Choice, Labels};
 use tokio::time::{Instant, sleep};
 
+use super::Resolved;
 use super::dry_run::dry_run;
-use super::{Failure, Found, Resolved, update};
 use crate::sdk::Shared;
 use crate::user_data::{self, Bootstrap, UserDataError};
 
