@@ -8,6 +8,7 @@ mod budget_forecast;
 pub mod buffer;
 pub mod conditions;
 mod duration;
+mod faults;
 mod hash;
 pub mod keys;
 mod lenient;
@@ -16,6 +17,7 @@ mod node_claim;
 mod node_overlay;
 mod node_pool;
 mod price;
+mod provider_labels;
 mod requirement;
 mod schema;
 pub mod slim;
@@ -29,6 +31,7 @@ pub use amounts::{Amount, ResourceList};
 pub use budget::{Budget, DisruptionReason};
 pub use conditions::{Condition, Conditioned, Verdict};
 pub use duration::{Duration, DurationError, DurationOrNever, parse_go_duration};
+pub use faults::{Fault, Faults};
 pub use hash::POOL_HASH_VERSION;
 pub use lenient::is_default;
 pub use node_claim::{ClaimResources, NodeClaim, NodeClaimSpec, NodeClaimStatus, NodeClassRef};
@@ -38,9 +41,9 @@ pub use node_pool::{
     TemplateSpec,
 };
 pub use price::{PriceChange, PriceError};
+pub use provider_labels::ProviderLabels;
 pub use requirement::Requirement;
 pub use taint::Taint;
-pub use validation::{Fault, Faults, ProviderLabels};
 
 /// The definitions of NodePool, NodeClaim, NodeOverlay and CapacityBuffer. Each provider adds that of its node class.
 pub fn crds() -> Vec<CustomResourceDefinition> {

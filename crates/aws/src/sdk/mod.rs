@@ -24,6 +24,7 @@ mod subnets;
 mod survey;
 mod tags;
 mod template;
+mod templates;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -49,7 +50,7 @@ use self::metrics::Metrics;
 use self::naming::Naming;
 use self::resolve::Resolved;
 pub use self::survey::Survey;
-use self::template::Templates;
+use self::templates::Templates;
 use crate::{IDENTITY, Settings};
 
 pub struct Aws {

@@ -1,10 +1,5 @@
 //! Launch templates, named by their content so that one never changes.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use aws_sdk_ec2::Client;
 use aws_sdk_ec2::types::{
     CapacityReservationPreference, CapacityReservationTarget, ConnectionTrackingSpecificationRequest,
     LaunchTemplateBlockDeviceMappingRequest, LaunchTemplateCapacityReservationSpecificationRequest,
@@ -17,13 +12,8 @@ use aws_sdk_ec2::types::{
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
-use tenon_cloud::{CloudError, lock};
 use tenon_model::{Labels, Taint};
-use tokio::sync::OnceCell;
-use tokio::time::Instant;
 
-use super::batch::Turns;
-use super::errors::{classify, code};
 use super::fleet::Market;
 use super::resolve::Resolved;
 use super::tags::{self, Tags};
@@ -31,7 +21,6 @@ use crate::class::{BlockDeviceMapping, InterfaceType};
 use crate::user_data::{self, Bootstrap, UserDataError};
 
 pub(crate) const PREFIX: &str = "karpenter.k8s.aws/";
-const IN_USE_FOR: Duration = Duration::from_mins(10);
 
 /// What a template takes from the claim.
 #[derive(Clone, Debug, Default)]
@@ -56,8 +45,8 @@ pub(crate) struct Variant {
 
 pub(crate) struct Template {
     pub name: String,
-    data: RequestLaunchTemplateData,
-    tags: Tags,
+    pub data: RequestLaunchTemplateData,
+    pub tags: Tags,
 }
 
 impl Template {
@@ -192,54 +181,10 @@ fn interfaces(resolved: &Resolved, efa: i32) -> Vec<Interface> {
     }
 }
 
-/// Set once the template is known to exist.
-type Made = Arc<OnceCell<()>>;
-
-/// The templates that this process has made or found, by name, with when each was last used.
-pub(crate) struct Templates {
-    ec2: Client,
-    turns: Turns,
-    known: Mutex<HashMap<String, (Made, Instant)>>,
-}
-
-impl Templates {
-    pub fn new(ec2: Client) -> Self {
-        Self { ec2, turns: Turns::new(50, 5), known: Mutex::default() }
-    }
-
-    /// Launches that want the same template share one call.
-    pub async fn ensure(&self, template: &Template) -> Result<(), CloudError> {
-        let made = {
-            let mut known = lock(&self.known);
-            let (made, used) = known.entry(template.name.clone()).or_insert_with(|| (Arc::default(), Instant::now()));
-            *used = Instant::now();
-            made.clone()
-        };
-        made.get_or_try_init(|| self.create(template)).await.copied()
-    }
-
-    pub fn in_use(&self, name: &str) -> bool {
-        lock(&self.known).get(name).is_some_and(|(_, used)| used.elapsed() < IN_USE_FOR)
-    }
-
-    pub fn forget(&self, name: &str) {
-        lock(&self.known).remove(name);
-    }
-
-    async fn create(&self, Template { name, data, tags }: &Template) -> Result<(), CloudError> {
-        self.turns.take(1).await;
-        let request = self.ec2.create_launch_template().launch_template_name(name).launch_template_data(data.clone());
-        match request.tag_specifications(tags::on(ResourceType::LaunchTemplate, tags)).send().await {
-            Err(error) if code(&error) != Some("InvalidLaunchTemplateName.AlreadyExistsException") => {
-                Err(classify(error))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 #[cfg(test)]
 pub(super) mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use super::super::resolve::{Image, SecurityGroup, Subnet};
