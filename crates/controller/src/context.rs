@@ -1,12 +1,13 @@
-//! What every loop is given, and the writes that they have in common.
+//! What every loop is given, and the requests that they have in common.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use kube::ResourceExt;
+use kube::core::ObjectList;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tenon_api::{Conditioned, NodeClaim, Verdict};
+use tenon_api::{Conditioned, NodeClaim, Verdict, slim};
 use tenon_cloud::{Cloud, Config};
 use tenon_model::Policy;
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL};
@@ -20,7 +21,7 @@ use crate::leadership::Role;
 use crate::metrics::Metrics;
 use crate::objects::{label, uid};
 use crate::provision::BatchWindow;
-use crate::requests::{Requests, path_of};
+use crate::requests::{Requests, path_of, pods_on_path};
 use crate::state::{Alarms, State};
 use crate::watch::{Update, Watched};
 
@@ -75,6 +76,11 @@ impl Context {
     /// Takes in a reply at once, so that no loop acts on what it replaced while the watch catches up.
     pub fn observe<K: Watched>(&self, object: K) {
         K::fold(&mut self.state(), Update::Apply(object));
+    }
+
+    /// From the API server, since a watch that lags hides a pod that has just landed.
+    pub async fn read_pods_on(&self, node: &str) -> Result<ObjectList<slim::Guarded<slim::Pod>>> {
+        self.api.get(&format!("{},{}", pods_on_path(node), slim::Pod::ONLY.unwrap_or_default())).await
     }
 
     /// A merge patch that holds only for the version of the object that it was made from.

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 use tenon_api::slim;
 use tenon_model::disruption::{Hop, Motive, Step};
 use tenon_model::{Snapshot, Text};
@@ -18,7 +17,7 @@ use crate::error::Result;
 use crate::evict::evict;
 use crate::pace::Backoff;
 use crate::queue::{Next, Worker};
-use crate::requests::{path_of, pods_on_path};
+use crate::requests::path_of;
 use crate::state::State;
 use crate::steer::lift;
 
@@ -34,19 +33,13 @@ pub(crate) struct Carrier {
     rest: Duration,
 }
 
-#[derive(Deserialize)]
-struct Pods {
-    items: Vec<slim::Pod>,
-}
-
 impl Worker for Carrier {
     async fn step(&mut self) -> Result<Next> {
         tokio::time::sleep(self.rest.max(BREATHER)).await;
         let context = &*self.context.clone();
         let confirming = in_phase(&mut context.state(), context, |phase| *phase == Phase::Confirming);
-        a_few_at_once(confirming.into_iter().map(|id| confirm(context, id)).collect()).await;
-        let ended =
-            in_phase(&mut context.state(), context, |phase| matches!(phase, Phase::Drained | Phase::Stopped(_)));
+        confirm(context, confirming).await;
+        let ended = in_phase(&mut context.state(), context, Phase::is_final);
         a_few_at_once(ended.into_iter().map(|id| end::end(context, id)).collect()).await;
         self.wave().await;
         let moves = &context.state().disruptions.moves;
@@ -85,34 +78,41 @@ fn in_phase(state: &mut State, context: &Context, wanted: impl Fn(&Phase) -> boo
     state.disruptions.moves.iter().filter(|(_, each)| wanted(&each.phase)).map(|(id, _)| *id).collect()
 }
 
-/// Reads the sources and their pods from the API server, since the watches may not show a pod that has just landed.
-async fn confirm(context: &Context, id: u64) {
+/// Lets the moves evict, unless what the API server now says of their sources forbids it.
+async fn confirm(context: &Context, ids: Vec<u64>) {
+    if ids.is_empty() {
+        return;
+    }
+    let outcomes = a_few_at_once(ids.iter().map(|id| read_sources(context, *id)).collect()).await;
+    let state = &mut *context.state();
+    state.index.refresh_advance(state.clock.now());
+    let wanted = activity::wanted(state);
+    for (id, outcome) in ids.iter().zip(outcomes) {
+        let Some(each) = state.disruptions.moves.get_mut(id) else { continue };
+        let may_be_wanted =
+            wanted.as_ref().is_none_or(|wanted| each.sources.iter().any(|claim| wanted.contains(claim)));
+        each.enter(match outcome {
+            Err(error) => Phase::stopped(format!("its nodes could not be read afresh: {error}")),
+            Ok(()) if each.motive == Motive::Empty && may_be_wanted => Phase::stopped("a pending pod may need it"),
+            Ok(()) => Phase::Evicting,
+        });
+    }
+}
+
+/// A pod that cannot be decoded is an error, since nothing shows that it may be disrupted.
+async fn read_sources(context: &Context, id: u64) -> Result<(), String> {
     let nodes: Vec<_> = {
         let state = &context.state();
         let sources = state.disruptions.moves.get(&id).into_iter().flat_map(|each| &each.sources);
         sources.filter_map(|claim| Some(serving(state, claim)?.1.clone())).collect()
     };
-    let read = async {
-        for node in nodes {
-            context.observe(context.api.get::<slim::Node>(&path_of(&*node)).await?);
-            let path = pods_on_path(&node.name_any());
-            context.api.get::<Pods>(&path).await?.items.into_iter().for_each(|pod| context.observe(pod));
+    for node in nodes {
+        context.observe(context.api.get::<slim::Node>(&path_of(&*node)).await.map_err(|error| error.to_string())?);
+        for slim::Guarded(pod) in context.read_pods_on(&node.name_any()).await.map_err(|error| error.to_string())? {
+            context.observe(pod.map_err(|invalid| format!("a pod is malformed: {}", invalid.error))?);
         }
-        Result::Ok(())
-    };
-    let (outcome, state): (Result<()>, _) = (read.await, &mut *context.state());
-    state.index.refresh_advance(state.clock.now());
-    let wanted = activity::wanted(state);
-    let Some(each) = state.disruptions.moves.get_mut(&id) else { return };
-    let is_wanted = wanted.map(|wanted| each.sources.iter().any(|claim| wanted.contains(claim)));
-    let stopped = |why: String| Phase::Stopped(Stop::because(why));
-    each.enter(match outcome {
-        Err(error) => stopped(format!("its nodes could not be read afresh: {error}")),
-        Ok(()) if each.motive == Motive::Empty && is_wanted != Some(false) => {
-            stopped("a pending pod may need it".into())
-        }
-        Ok(()) => Phase::Evicting,
-    });
+    }
+    Ok(())
 }
 
 impl Carrier {
@@ -172,7 +172,7 @@ fn ration(state: &State, steps: &mut [Step]) {
 
 fn stop(context: &Context, id: u64, why: String) {
     if let Some(each) = context.state().disruptions.moves.get_mut(&id) {
-        each.enter(Phase::Stopped(Stop::because(why)));
+        each.enter(Phase::stopped(why));
         context.alarms.moves.notify_one();
     }
 }

@@ -68,8 +68,18 @@ pub(super) struct Stop {
     pub failed_to_join: bool,
 }
 
+impl Phase {
+    pub fn stopped(why: impl ToString) -> Self {
+        Self::Stopped(Stop::because(why))
+    }
+
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Drained | Self::Stopped(_))
+    }
+}
+
 impl Stop {
-    pub fn because(why: impl ToString) -> Self {
+    fn because(why: impl ToString) -> Self {
         Self { why: why.to_string(), failed_to_join: false }
     }
 }
@@ -97,7 +107,7 @@ impl Ongoing {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.phase, Phase::Drained | Phase::Stopped(_))
+        self.phase.is_final()
     }
 
     pub fn claims(&self) -> impl Iterator<Item = &Text> {

@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
-use kube::core::ObjectList;
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -27,7 +26,7 @@ use crate::index::PodRecord;
 use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked, uid};
 use crate::pace::Backoff;
 use crate::queue::Next;
-use crate::requests::{node_path, path_of, pod_path, pods_on_path};
+use crate::requests::{node_path, path_of, pod_path};
 use crate::state::State;
 use crate::watch::Watched;
 
@@ -311,8 +310,7 @@ fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
 
 /// A watch that lags may hide a pod, which would end with its machine whatever its budget.
 async fn has_unseen_pods(context: &Context, node: &str) -> Result<bool> {
-    let path = format!("{},{}", pods_on_path(node), slim::Pod::ONLY.unwrap_or_default());
-    let pods: ObjectList<slim::Guarded<slim::Pod>> = context.api.get(&path).await?;
+    let pods = context.read_pods_on(node).await?;
     let state = context.state();
     let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
     Ok(pods.into_iter().filter_map(|pod| pod.0.ok()).any(|pod| !is_deleted(&pod) && !is_seen(&pod)))
