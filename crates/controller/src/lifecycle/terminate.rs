@@ -43,7 +43,7 @@ pub(super) struct Attempts {
     drain_began: Option<Timestamp>,
     /// By pod UID, the requests that the watch may not show yet, and when each was granted.
     granted: FxHashMap<String, (Discriminant<Removal>, Instant)>,
-    /// The API server has confirmed that the watch shows all the node's pods.
+    /// Since the last pod left, the API server has confirmed that the watch hides no other.
     caught_up: bool,
     refusals: u32,
     evict_at: Option<Instant>,
@@ -175,6 +175,7 @@ impl Attempts {
         let now = context.clock.now();
         let tenants = tenants(&context.state(), &name, now);
         if !tenants.is_empty() {
+            self.caught_up = false;
             self.remove_pods(context, node, &tenants, deadline).await;
             verdicts.push((DRAINED, Verdict::unknown_because("Draining", "the node's pods are leaving")));
             let retry = self.evict_at.and_then(|at| at.checked_duration_since(Instant::now()));
@@ -185,12 +186,10 @@ impl Attempts {
             return Ok(Some(Next::After(settling)));
         }
         if !self.caught_up && deadline.is_none_or(|deadline| now < deadline) {
-            if has_unseen_pods(context, &name).await? {
+            self.caught_up = is_vacant(context, &name).await?;
+            if !self.caught_up {
                 return Ok(Some(Next::After(RECHECK)));
             }
-            // The watch may have brought a pod meanwhile, so the drain looks once more.
-            self.caught_up = true;
-            return Ok(Some(Next::Now));
         }
         verdicts.push((DRAINED, Verdict::TRUE));
 
@@ -309,11 +308,13 @@ fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
 }
 
 /// A watch that lags may hide a pod, which would end with its machine whatever its budget.
-async fn has_unseen_pods(context: &Context, node: &str) -> Result<bool> {
+async fn is_vacant(context: &Context, node: &str) -> Result<bool> {
     let pods = context.read_pods_on(node).await?;
     let state = context.state();
     let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
-    Ok(pods.into_iter().filter_map(|pod| pod.0.ok()).any(|pod| !is_deleted(&pod) && !is_seen(&pod)))
+    let none_hidden = pods.into_iter().filter_map(|pod| pod.0.ok()).all(|pod| is_deleted(&pod) || is_seen(&pod));
+    // The watch may have brought a pod while the list was on its way.
+    Ok(none_hidden && tenants(&state, node, context.clock.now()).is_empty())
 }
 
 fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
