@@ -1,36 +1,145 @@
-//! Which pods to remove from a node now, and how.
+//! Removing a node's pods: which go now, and how.
 
+use std::mem::{Discriminant, discriminant};
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
+use kube::ResourceExt;
+use rustc_hash::FxHashMap;
+use serde::de::IgnoredAny;
+use tenon_api::{keys, slim};
 use tenon_model::PodId;
+use tokio::time::Instant;
 
 use crate::clock::since;
+use crate::context::Context;
+use crate::error::Result;
+use crate::events::Subject;
+use crate::evict::evict;
+use crate::index::PodRecord;
+use crate::objects::{is_deleted, uid};
+use crate::pace::Backoff;
+use crate::requests::pod_path;
+use crate::state::State;
+
+/// A drain is woken when a pod or a volume goes, but not when a protection runs out or a pod becomes stuck.
+pub(super) const RECHECK: Duration = Duration::from_secs(5);
+const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
+const EVICTIONS_AT_ONCE: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Drain {
+    /// By pod UID, the requests that the watch may not show yet, and when each was granted.
+    granted: FxHashMap<String, (Discriminant<Removal>, Instant)>,
+    refusals: u32,
+    evict_at: Option<Instant>,
+}
 
 /// A pod that has to be gone before its node may go.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tenant {
-    pub id: PodId,
-    pub uid: String,
-    pub critical: bool,
-    pub daemon: bool,
+pub(super) struct Tenant {
+    id: PodId,
+    uid: String,
+    critical: bool,
+    daemon: bool,
     /// It asks not to be disrupted.
-    pub protected: bool,
-    pub grace: Duration,
+    protected: bool,
+    grace: Duration,
     /// When it will be killed, if it is terminating.
-    pub ends: Option<Timestamp>,
+    ends: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Removal {
+enum Removal {
     /// Through the Eviction API, so that PodDisruptionBudgets hold.
     Evict,
     /// The node's deadline leaves the pod only this long, whatever protects it.
     Delete(Duration),
 }
 
+impl Drain {
+    /// Removes the pods that are due, and returns how long to wait before the next step.
+    pub async fn step(
+        &mut self,
+        context: &Context,
+        node: &slim::Node,
+        tenants: &[Tenant],
+        deadline: Option<Timestamp>,
+    ) -> Duration {
+        let may_evict = self.evict_at.is_none_or(|at| at <= Instant::now());
+        let now = context.clock.now();
+        let mut due = removals(tenants, deadline, now);
+        self.granted.retain(|_, (_, at)| at.elapsed() < RECHECK);
+        due.retain(|(tenant, removal)| {
+            let is_granted = self.granted.get(&tenant.uid).is_some_and(|(kind, _)| *kind == discriminant(removal));
+            !is_granted && (may_evict || *removal != Removal::Evict)
+        });
+        let attempts: Vec<_> = due.iter().map(|(tenant, removal)| remove(context, tenant, *removal)).collect();
+        let outcomes: Vec<_> = stream::iter(attempts).buffered(EVICTIONS_AT_ONCE).collect().await;
+        for ((tenant, removal), _) in due.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+            self.granted.insert(tenant.uid.clone(), (discriminant(removal), Instant::now()));
+        }
+        let refusal = outcomes.into_iter().find_map(Result::err).map(|error| error.to_string());
+        if refusal.is_some() {
+            self.refusals += 1;
+            self.evict_at = Some(Instant::now() + EVICTION_RETRY.after(self.refusals));
+        } else if !due.is_empty() {
+            self.refusals = 0;
+        }
+        let protected = tenants.iter().find(|tenant| tenant.protected && tenant.ends.is_none());
+        if let Some(why) =
+            refusal.or_else(|| protected.map(|tenant| format!("{} has {}", tenant.id, keys::DO_NOT_DISRUPT)))
+            && context.events.publish(Subject::of(node).warning("FailedDraining", &why))
+        {
+            tracing::info!(node = node.name_any(), why, "a drain is held up");
+        }
+        let retry = self.evict_at.and_then(|at| at.checked_duration_since(Instant::now()));
+        let waits = retry.into_iter().chain(deadline.and_then(|deadline| next_deletion(tenants, deadline, now)));
+        waits.fold(RECHECK, Duration::min)
+    }
+}
+
+async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
+    let Removal::Delete(grace) = removal else {
+        return evict(context, &tenant.id, &tenant.uid, "its node is being removed").await;
+    };
+    let subject = Subject::pod(&tenant.id, &tenant.uid);
+    let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
+    match context.api.delete::<IgnoredAny>(&pod_path(&tenant.id), &tenant.uid, Some(grace)).await {
+        Ok(_) => drop(context.events.publish(event)),
+        Err(error) if error.is_stale() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+/// A watch that lags may hide a pod, which would end with its machine whatever its budget.
+pub(super) async fn is_vacant(context: &Context, node: &str) -> Result<bool> {
+    let pods = context.read_pods_on(node).await?;
+    let state = context.state();
+    let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
+    let none_hidden = pods.into_iter().filter_map(|pod| pod.0.ok()).all(|pod| is_deleted(&pod) || is_seen(&pod));
+    // The watch may have brought a pod while the list was on its way.
+    Ok(none_hidden && tenants(&state, node, context.clock.now()).is_empty())
+}
+
+pub(super) fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
+    let tenant = |record: &Arc<PodRecord>| Tenant {
+        id: record.pod.id.clone(),
+        uid: record.uid.to_string(),
+        critical: record.critical,
+        daemon: record.daemon,
+        protected: record.is_protected(now),
+        grace: record.grace_period,
+        ends: record.deletion,
+    };
+    state.index.pods_on(node).filter(|pod| pod.is_drainable(now)).map(tenant).collect()
+}
+
 /// Ordinary pods go first and critical daemons last, as pods depend on daemons until they have stopped.
-pub(crate) fn removals(tenants: &[Tenant], deadline: Option<Timestamp>, now: Timestamp) -> Vec<(&Tenant, Removal)> {
+fn removals(tenants: &[Tenant], deadline: Option<Timestamp>, now: Timestamp) -> Vec<(&Tenant, Removal)> {
     let wave = |tenant: &Tenant| (tenant.critical, tenant.daemon);
     let current = tenants.iter().map(wave).min();
     let removal = |tenant: &Tenant| {
@@ -46,7 +155,7 @@ pub(crate) fn removals(tenants: &[Tenant], deadline: Option<Timestamp>, now: Tim
 }
 
 /// How long it is until the deadline next calls for a pod to be deleted.
-pub(crate) fn next_deletion(tenants: &[Tenant], deadline: Timestamp, now: Timestamp) -> Option<Duration> {
+fn next_deletion(tenants: &[Tenant], deadline: Timestamp, now: Timestamp) -> Option<Duration> {
     tenants.iter().map(|tenant| since(now, deadline).saturating_sub(tenant.grace)).filter(|wait| !wait.is_zero()).min()
 }
 

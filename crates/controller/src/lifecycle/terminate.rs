@@ -1,14 +1,9 @@
 //! Taking a node away: taint, drain, await its volumes, end the machine, and only then release the objects.
 
-use std::mem::{Discriminant, discriminant};
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
-use rustc_hash::FxHashMap;
-use serde::de::IgnoredAny;
 use serde_json::json;
 use tenon_api::conditions::{DISRUPTION_REASON, DRAINED, INSTANCE_TERMINATING, REGISTERED, VOLUMES_DETACHED};
 use tenon_api::{Conditioned, NodeClaim, Verdict, keys, slim};
@@ -16,37 +11,27 @@ use tenon_cloud::{Deletion, Machine};
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
 use tokio::time::Instant;
 
-use super::drain::{Removal, Tenant, next_deletion, removals};
+use super::drain::{Drain, RECHECK, is_vacant, tenants};
 use crate::clock::{left, since};
 use crate::context::Context;
 use crate::error::{Result, found};
 use crate::events::Subject;
-use crate::evict::evict;
-use crate::index::PodRecord;
-use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked, uid};
-use crate::pace::Backoff;
+use crate::objects::{DISRUPTED, is_deleted, is_guarded, label, spec_marked};
 use crate::queue::Next;
-use crate::requests::{node_path, path_of, pod_path};
+use crate::requests::{node_path, path_of};
 use crate::state::State;
 use crate::watch::Watched;
 
 /// Time for the scheduler to see the taint.
 const SHORTEST_DRAIN: Duration = Duration::from_secs(5);
-/// A drain is woken when a pod or a volume goes, but not when a protection runs out or a pod becomes stuck.
-const RECHECK: Duration = Duration::from_secs(5);
 const MACHINE_POLL: Duration = Duration::from_secs(5);
-const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
-const EVICTIONS_AT_ONCE: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Attempts {
     drain_began: Option<Timestamp>,
-    /// By pod UID, the requests that the watch may not show yet, and when each was granted.
-    granted: FxHashMap<String, (Discriminant<Removal>, Instant)>,
+    drain: Drain,
     /// Since the last pod left, the API server has confirmed that the watch hides no other.
     caught_up: bool,
-    refusals: u32,
-    evict_at: Option<Instant>,
     /// Whether the machine of a node that is not Ready still exists, and when that was learnt.
     machine_seen: Option<(bool, Instant)>,
     ask_cloud_at: Option<Instant>,
@@ -176,11 +161,9 @@ impl Attempts {
         let tenants = tenants(&context.state(), &name, now);
         if !tenants.is_empty() {
             self.caught_up = false;
-            self.remove_pods(context, node, &tenants, deadline).await;
+            let wait = self.drain.step(context, node, &tenants, deadline).await;
             verdicts.push((DRAINED, Verdict::unknown_because("Draining", "the node's pods are leaving")));
-            let retry = self.evict_at.and_then(|at| at.checked_duration_since(Instant::now()));
-            let waits = retry.into_iter().chain(deadline.and_then(|deadline| next_deletion(&tenants, deadline, now)));
-            return Ok(Some(Next::After(waits.fold(RECHECK, Duration::min))));
+            return Ok(Some(Next::After(wait)));
         }
         if let Some(settling) = left(began, SHORTEST_DRAIN, now) {
             return Ok(Some(Next::After(settling)));
@@ -206,41 +189,6 @@ impl Attempts {
         };
         verdicts.push((VOLUMES_DETACHED, verdict));
         Ok(next)
-    }
-
-    async fn remove_pods(
-        &mut self,
-        context: &Context,
-        node: &slim::Node,
-        tenants: &[Tenant],
-        deadline: Option<Timestamp>,
-    ) {
-        let may_evict = self.evict_at.is_none_or(|at| at <= Instant::now());
-        let mut due = removals(tenants, deadline, context.clock.now());
-        self.granted.retain(|_, (_, at)| at.elapsed() < RECHECK);
-        due.retain(|(tenant, removal)| {
-            let is_granted = self.granted.get(&tenant.uid).is_some_and(|(kind, _)| *kind == discriminant(removal));
-            !is_granted && (may_evict || *removal != Removal::Evict)
-        });
-        let attempts: Vec<_> = due.iter().map(|(tenant, removal)| remove(context, tenant, *removal)).collect();
-        let outcomes: Vec<_> = stream::iter(attempts).buffered(EVICTIONS_AT_ONCE).collect().await;
-        for ((tenant, removal), _) in due.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
-            self.granted.insert(tenant.uid.clone(), (discriminant(removal), Instant::now()));
-        }
-        let refusal = outcomes.into_iter().find_map(Result::err).map(|error| error.to_string());
-        if refusal.is_some() {
-            self.refusals += 1;
-            self.evict_at = Some(Instant::now() + EVICTION_RETRY.after(self.refusals));
-        } else if !due.is_empty() {
-            self.refusals = 0;
-        }
-        let protected = tenants.iter().find(|tenant| tenant.protected && tenant.ends.is_none());
-        if let Some(why) =
-            refusal.or_else(|| protected.map(|tenant| format!("{} has {}", tenant.id, keys::DO_NOT_DISRUPT)))
-            && context.events.publish(Subject::of(node).warning("FailedDraining", &why))
-        {
-            tracing::info!(node = node.name_any(), why, "a drain is held up");
-        }
     }
 
     /// No kubelet is left to stop the pods of a machine that has gone.
@@ -273,20 +221,6 @@ impl Attempts {
     }
 }
 
-async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
-    let Removal::Delete(grace) = removal else {
-        return evict(context, &tenant.id, &tenant.uid, "its node is being removed").await;
-    };
-    let subject = Subject::pod(&tenant.id, &tenant.uid);
-    let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
-    match context.api.delete::<IgnoredAny>(&pod_path(&tenant.id), &tenant.uid, Some(grace)).await {
-        Ok(_) => drop(context.events.publish(event)),
-        Err(error) if error.is_stale() => {}
-        Err(error) => return Err(error),
-    }
-    Ok(())
-}
-
 /// Has the drain delete the pods at once, for a node that has no kubelet left to stop them.
 pub(crate) async fn end_grace(context: &Context, claim: &NodeClaim) -> Result<()> {
     let now = context.clock.now();
@@ -305,29 +239,6 @@ fn deadline(claim: &NodeClaim) -> Option<Timestamp> {
         let grace = claim.spec.termination_grace_period.as_ref()?.get();
         claim.metadata.deletion_timestamp.as_ref()?.0.checked_add(grace).ok()
     })
-}
-
-/// A watch that lags may hide a pod, which would end with its machine whatever its budget.
-async fn is_vacant(context: &Context, node: &str) -> Result<bool> {
-    let pods = context.read_pods_on(node).await?;
-    let state = context.state();
-    let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
-    let none_hidden = pods.into_iter().filter_map(|pod| pod.0.ok()).all(|pod| is_deleted(&pod) || is_seen(&pod));
-    // The watch may have brought a pod while the list was on its way.
-    Ok(none_hidden && tenants(&state, node, context.clock.now()).is_empty())
-}
-
-fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
-    let tenant = |record: &Arc<PodRecord>| Tenant {
-        id: record.pod.id.clone(),
-        uid: record.uid.to_string(),
-        critical: record.critical,
-        daemon: record.daemon,
-        protected: record.is_protected(now),
-        grace: record.grace_period,
-        ends: record.deletion,
-    };
-    state.index.pods_on(node).filter(|pod| pod.is_drainable(now)).map(tenant).collect()
 }
 
 /// The volumes of pods that a drain leaves in place will never detach.
