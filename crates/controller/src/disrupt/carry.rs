@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_api::slim;
 use tenon_model::disruption::{Hop, Motive, Step};
-use tenon_model::{Snapshot, Text};
+use tenon_model::{Pod, PodId, Snapshot, Text};
 use tokio::time::Instant;
 
 use super::ongoing::{Phase, Stop, progress, serving};
@@ -160,12 +160,16 @@ fn checked(snapshot: &Snapshot, steps: &[Step]) -> Result<(), String> {
     faults.first().map_or(Ok(()), |fault| Err(fault.to_string()))
 }
 
-/// Leaves for a later wave the evictions that PodDisruptionBudgets would refuse beside the others.
+/// Leaves for a later wave the evictions that PodDisruptionBudgets would refuse beside the others, and all but one
+/// of a StatefulSet's, since it may create its pods in order.
 fn ration(state: &State, steps: &mut [Step]) {
     let mut is_spared = state.index.eviction_ration();
+    let mut short: FxHashSet<_> = state.disruptions.successions.in_flight().map(Pod::owner_id).collect();
+    let mut has_its_turn =
+        |id: &PodId| state.index.pod(id).is_none_or(|record| !record.stateful || short.insert(record.pod.owner_id()));
     for step in steps {
         if let Step::Evict(hops) = step {
-            hops.retain(|hop| is_spared(&hop.pod));
+            hops.retain(|hop| is_spared(&hop.pod) && has_its_turn(&hop.pod));
         }
     }
 }
@@ -198,12 +202,6 @@ async fn send_off(context: &Context, id: u64, hop: &Hop) {
         let state = &mut *context.state();
         let record = state.index.pod(&hop.pod).filter(|pod| pod.node.is_some() && pod.is_evictable(state.clock.now()));
         let Some((record, each)) = record.zip(state.disruptions.moves.get(&id)) else { return };
-        // A StatefulSet may create its pods in order, so it loses one at a time.
-        if record.stateful
-            && state.disruptions.successions.in_flight().any(|pod| pod.owner_id() == record.pod.owner_id())
-        {
-            return;
-        }
         state.disruptions.successions.expect(record, id);
         (record.uid.clone(), each.motive)
     };

@@ -13,7 +13,6 @@ use crate::index::{Index, PodRecord};
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A pod that is moved again within this time has been moved in quick succession.
 const LATELY: Duration = Duration::from_hours(1);
-
 /// A StatefulSet's next pod waits this long for the last to be Ready.
 const READINESS: Duration = Duration::from_mins(5);
 
@@ -100,11 +99,9 @@ impl Successions {
             Instant::now() >= quiet_since + PATIENCE
         };
         for each in self.awaited.extract_if(.., is_overdue) {
-            each.pod
-                .owner_id()
-                .and_then(|workload| self.short.get_mut(&workload))
-                .into_iter()
-                .for_each(|missed| *missed = true);
+            if let Some(missed) = each.pod.owner_id().and_then(|workload| self.short.get_mut(&workload)) {
+                *missed = true;
+            }
         }
     }
 
