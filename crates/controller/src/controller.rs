@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
-use futures::future::{self, BoxFuture, Either, OptionFuture};
+use futures::future::{self, BoxFuture, OptionFuture};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use tenon_api::buffer::CapacityBuffer;
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, slim};
@@ -174,21 +174,9 @@ impl Controller {
             return Ok(());
         };
         context.metrics.leading.with_label_values(&[&candidate.leases.name]).set(1);
-        // The Lease is renewed until all is undone, and undoing needs a mandate.
-        let (deposed, gave_way) = oneshot::channel();
-        let hold = async {
-            let why = candidate.hold(term).await;
-            deposed.send(()).ok();
-            why
-        };
-        let stop = future::select(stop, gave_way).map(drop);
-        let outcome = match future::select(pin!(hold), pin!(lead(&context, random, woken, stop))).await {
-            Either::Left((why @ Deposed::Rival { .. }, leading)) => leading.map(|()| Err(why)).await,
-            Either::Left((why, _)) => return Err(why),
-            Either::Right(_) => Ok(()),
-        };
-        candidate.resign().await;
-        outcome
+        let leading =
+            |gave_way: oneshot::Receiver<()>| lead(&context, random, woken, future::select(stop, gave_way).map(drop));
+        candidate.preside(term, leading).await
     }
 
     fn watch<K: Watched>(&mut self, kind: &'static str) {

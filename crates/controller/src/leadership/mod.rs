@@ -4,12 +4,15 @@ mod leases;
 #[cfg(test)]
 mod tests;
 
+use std::pin::pin;
 use std::time::Duration;
 
+use futures::future::{Either, select};
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use serde_json::json;
 use tenon_cloud::Mandate;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use self::leases::{Claimant, Leases};
@@ -136,8 +139,30 @@ impl Candidate {
         }
     }
 
+    /// Holds the Lease until `lead` has ended, since undoing its work needs a mandate too.
+    ///
+    /// `lead` is told when to give way to a rival, and is dropped if the mandate is lost.
+    pub async fn preside<F: Future<Output = ()>>(
+        &self,
+        term: Instant,
+        lead: impl FnOnce(oneshot::Receiver<()>) -> F,
+    ) -> Result<(), Deposed> {
+        let (give_way, gave_way) = oneshot::channel();
+        let outcome = match select(pin!(self.hold(term)), pin!(lead(gave_way))).await {
+            Either::Left((why @ Deposed::Rival { .. }, leading)) => {
+                give_way.send(()).ok();
+                leading.await;
+                Err(why)
+            }
+            Either::Left((why, _)) => return Err(why),
+            Either::Right(_) => Ok(()),
+        };
+        self.resign().await;
+        outcome
+    }
+
     /// Renews the Lease for as long as it can. Only after [`Deposed::Rival`] does the mandate still hold.
-    pub async fn hold(&self, mut end: Instant) -> Deposed {
+    async fn hold(&self, mut end: Instant) -> Deposed {
         let (mut changes, mut due) = (self.leases.changes(), end - TERM + RENEWAL);
         let deposed = loop {
             changes.mark_unchanged();
