@@ -53,21 +53,7 @@ pub struct Controller {
 impl Controller {
     pub fn new(Parts { client, cloud, clock, random, metrics, settings }: Parts) -> Self {
         let (lifecycle, woken) = mpsc::unbounded_channel();
-        let [provision, steer, disruption, moves, status, review, upkeep, repair, buffers, templates] =
-            std::array::from_fn(|_| Notify::new());
-        let alarms = Arc::new(Alarms {
-            lifecycle,
-            provision,
-            steer,
-            disruption,
-            moves,
-            status,
-            review,
-            upkeep,
-            repair,
-            buffers,
-            templates,
-        });
+        let alarms = Arc::new(Alarms::default());
         let (config, identities) = (settings.config.clone(), vec![cloud.identity()]);
         let index = Index::new(index::Settings {
             config,
@@ -76,8 +62,8 @@ impl Controller {
             identities,
             offline: false,
         });
-        let state =
-            Mutex::new(State::new(index, alarms.clone(), clock.clone(), Steered::new(metrics.steered_pods.clone())));
+        let steered = Steered::new(metrics.steered_pods.clone());
+        let state = Mutex::new(State::new(index, alarms.clone(), lifecycle, clock.clone(), steered));
         let api = Requests(client);
         let (events, writer) = Events::new(api.clone(), clock.clone());
         let lease = matches!(settings.role, Role::Candidate(_)).then_some(LEASE);

@@ -25,9 +25,9 @@ use crate::status::Registrations;
 use crate::steer::Steered;
 use crate::upkeep::Agenda;
 
-/// One for each loop, and the queue of the claims.
+/// One for each loop.
+#[derive(Default)]
 pub(crate) struct Alarms {
-    pub lifecycle: mpsc::UnboundedSender<Key>,
     pub provision: Notify,
     pub steer: Notify,
     pub disruption: Notify,
@@ -43,6 +43,8 @@ pub(crate) struct Alarms {
 pub(crate) struct State {
     pub index: Index,
     pub alarms: Arc<Alarms>,
+    /// The queue of the claims.
+    lifecycle: mpsc::UnboundedSender<Key>,
     pub clock: Clock,
     /// The first list of every kind has arrived.
     pub synced: bool,
@@ -81,10 +83,17 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(index: Index, alarms: Arc<Alarms>, clock: Clock, steered: Steered) -> Self {
+    pub fn new(
+        index: Index,
+        alarms: Arc<Alarms>,
+        lifecycle: mpsc::UnboundedSender<Key>,
+        clock: Clock,
+        steered: Steered,
+    ) -> Self {
         Self {
             index,
             alarms,
+            lifecycle,
             clock,
             steered,
             disruptions: Disruptions::default(),
@@ -131,7 +140,7 @@ impl State {
     pub fn wake(&self, key: Key) {
         if !self.standing_by {
             // The queue closes only at shutdown.
-            self.alarms.lifecycle.send(key).ok();
+            self.lifecycle.send(key).ok();
         }
     }
 
