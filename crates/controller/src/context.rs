@@ -70,7 +70,7 @@ impl Context {
     }
 
     pub fn mark_synced(&self, kind: &str) {
-        self.unsynced.send_modify(|kinds| kinds.retain(|unsynced| *unsynced != kind));
+        self.unsynced.send_if_modified(|kinds| kinds.extract_if(.., |unsynced| *unsynced == kind).count() > 0);
     }
 
     /// Takes in a reply at once, so that no loop acts on what it replaced while the watch catches up.

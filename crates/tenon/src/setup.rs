@@ -39,7 +39,11 @@ pub enum ProviderName {
 }
 
 impl ProviderName {
-    pub fn identity(self) -> Identity {
+    pub fn identities() -> Vec<Identity> {
+        Self::value_variants().iter().map(|name| name.identity()).collect()
+    }
+
+    fn identity(self) -> Identity {
         match self {
             Self::Aws => tenon_aws::IDENTITY,
             Self::Gce => tenon_gce::IDENTITY,
@@ -64,8 +68,7 @@ pub struct Setup {
 
 /// `catalog` is the one that its mutators will edit.
 pub fn parse_config(source: &Source, catalog: &Catalog) -> Result<Config, BadInput> {
-    let identities: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
-    Config::read(source, &identities, catalog)
+    Config::read(source, &ProviderName::identities(), catalog)
 }
 
 impl SetupArgs {

@@ -52,9 +52,7 @@ impl Worker for Templates {
             self.due = Instant::now() + PERIOD.max(PACE * named as u32);
         }
         outcome?;
-        if context.unsynced.borrow().contains(&TEMPLATES) {
-            context.mark_synced(TEMPLATES);
-        }
+        context.mark_synced(TEMPLATES);
         Ok(if named == 0 { Next::WhenWoken } else { Next::After(self.due.saturating_duration_since(Instant::now())) })
     }
 }

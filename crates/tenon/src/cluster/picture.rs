@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use clap::ValueEnum;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use tenon_api::manifests::Workload;
@@ -76,7 +75,7 @@ fn leaders_world(args: &SetupArgs, mut published: Published, now: Timestamp) -> 
     let leader = &mut published.setup;
     let first_catalog = |classes: &NodeClasses| classes.values().next().map(|class| class.catalog.clone());
     let setup = args.load_beside(first_catalog(&leader.classes).as_deref())?;
-    let known: Vec<_> = ProviderName::value_variants().iter().map(|name| name.identity()).collect();
+    let known = ProviderName::identities();
     let own = setup.offline().into_iter().find(|(identity, _)| identity.name == leader.provider);
     let Some((_, catalog)) = own else {
         let problem = format!("the cluster's daemon has the provider {}", leader.provider);

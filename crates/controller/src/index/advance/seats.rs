@@ -12,9 +12,9 @@ use crate::index::Index;
 /// The claim, or else the Node, that the latest plan gave each stand-in.
 pub type Seats = FxHashMap<PodId, Text>;
 
-/// What a seat calls each of a snapshot's nodes.
-fn places<'a>(nodes: &'a [Arc<Node>], claims: &'a [Option<Text>]) -> impl Iterator<Item = &'a Text> {
-    nodes.iter().zip(claims).map(|(node, claim)| claim.as_ref().unwrap_or(&node.name))
+/// The index of each of a snapshot's nodes, by what a seat calls it.
+fn places(nodes: &[Arc<Node>], claims: &[Option<Text>]) -> FxHashMap<Text, usize> {
+    nodes.iter().zip(claims).map(|(node, claim)| claim.as_ref().unwrap_or(&node.name).clone()).zip(0..).collect()
 }
 
 impl Index {
@@ -60,7 +60,7 @@ impl Index {
         if self.seats.is_empty() {
             return;
         }
-        let places: FxHashMap<Text, usize> = places(nodes, claims).cloned().zip(0..).collect();
+        let places = places(nodes, claims);
         for node in nodes.iter_mut().filter(|node| node.expected.iter().any(PodId::is_stand_in)) {
             Arc::make_mut(node).expected.retain(|id| !self.seats.contains_key(id));
         }
@@ -80,7 +80,7 @@ impl Index {
         if self.seats.is_empty() {
             return;
         }
-        let places: FxHashMap<Text, usize> = places(nodes, claims).cloned().zip(0..).collect();
+        let places = places(nodes, claims);
         let mut used = FxHashMap::<usize, Resources>::default();
         pending.retain(|pod| {
             let place = self.seats.get(&pod.id).and_then(|place| places.get(place));
