@@ -29,7 +29,7 @@ pub struct CatalogArgs {
 }
 
 pub fn print(args: &CatalogArgs) -> anyhow::Result<()> {
-    let mut world = args.input.load_or_empty()?;
+    let mut world = args.input.load_for_catalog()?;
     world.obey_gates();
     let (index, sample, mut notes) = (&world.index, world.sample, world.notes.clone());
     let catalog = match &args.pool {

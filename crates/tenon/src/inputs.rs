@@ -4,7 +4,7 @@ use clap::Args;
 use jiff::Timestamp;
 use tenon_api::manifests::{Source, Workload};
 
-use crate::cluster::{Cluster, ClusterArgs, Picture};
+use crate::cluster::{Cluster, ClusterArgs, Picture, Purpose};
 use crate::offline::{FileArgs, Offline};
 use crate::policy::PolicyArgs;
 use crate::setup::SetupArgs;
@@ -24,15 +24,7 @@ pub struct InputArgs {
 impl InputArgs {
     /// `extra` stands for pods that are in no file or cluster.
     pub fn load(&self, policy: &PolicyArgs, extra: Option<Workload>) -> anyhow::Result<World> {
-        let mut world = if self.files.files.is_empty() {
-            self.live(&self.cluster.connect()?, extra)?
-        } else if self.cluster.is_given() {
-            return Err(
-                BadInput::new("with -f no cluster is read: leave out -f, or the flags that name a cluster").into()
-            );
-        } else {
-            self.saved(&self.files.sources()?, extra)?
-        };
+        let mut world = self.named(Purpose::Plan, extra)?;
         world.policy = policy.over(world.policy);
         world.overlays = policy.overlays().unwrap_or(world.overlays);
         world.index.set_gates(policy.gates_over(world.index.gates()));
@@ -43,13 +35,13 @@ impl InputArgs {
         Ok(world)
     }
 
-    /// For a command that has something to show with neither files nor a cluster.
-    pub fn load_or_empty(&self) -> anyhow::Result<World> {
+    /// There is a catalog to show even with neither files nor a cluster.
+    pub fn load_for_catalog(&self) -> anyhow::Result<World> {
         if !self.files.files.is_empty() || self.cluster.is_given() {
-            return self.load(&PolicyArgs::default(), None);
+            return self.named(Purpose::Catalog, None);
         }
         match self.cluster.connect() {
-            Ok(cluster) => self.live(&cluster, None),
+            Ok(cluster) => self.live(&cluster, Purpose::Catalog, None),
             Err(_) => {
                 let mut world = self.saved(&[], None)?;
                 world.notes.push("No cluster was read, as there is no usable kubeconfig.".into());
@@ -64,10 +56,21 @@ impl InputArgs {
         self.files.files.pop_if(|last| several && !last.exists()).map(|last| last.display().to_string())
     }
 
-    fn live(&self, cluster: &Cluster, extra: Option<Workload>) -> anyhow::Result<World> {
+    /// The files, or else the cluster.
+    fn named(&self, purpose: Purpose, extra: Option<Workload>) -> anyhow::Result<World> {
+        if self.files.files.is_empty() {
+            self.live(&self.cluster.connect()?, purpose, extra)
+        } else if self.cluster.is_given() {
+            Err(BadInput::new("with -f no cluster is read: leave out -f, or the flags that name a cluster").into())
+        } else {
+            Ok(self.saved(&self.files.sources()?, extra)?)
+        }
+    }
+
+    fn live(&self, cluster: &Cluster, purpose: Purpose, extra: Option<Workload>) -> anyhow::Result<World> {
         let mut notes = Vec::new();
         let mut picture = Picture::new(&self.setup, &cluster.published(&mut notes)?, Timestamp::now())?;
-        cluster.read(&mut picture, &mut notes)?;
+        cluster.read(purpose, &mut picture, &mut notes)?;
         Ok(World { namespace: Some(cluster.namespace().into()), ..picture.finish(notes, extra) })
     }
 

@@ -10,7 +10,7 @@ pub const OVERLAY_GATE: &str = "NodeOverlay";
 pub const SPOT_TO_SPOT_GATE: &str = "SpotToSpotConsolidation";
 const REPAIR_GATE: &str = "NodeRepair";
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct PolicyArgs {
     /// Whether to plan for pods' preferred affinities and soft spreads [default: Respect]
     #[arg(long, env, value_name = "POLICY", ignore_case = true)]

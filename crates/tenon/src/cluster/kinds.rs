@@ -16,6 +16,8 @@ pub trait Kind: Indexed + Resource<DynamicType = ()> + Clone + Debug + Serialize
     const REQUIRED: bool = false;
     /// Whether the API server lists it.
     const LISTED: bool = true;
+    /// Whether it bears on what can be bought.
+    const SHAPES_CATALOG: bool = false;
     /// A field selector.
     const ONLY: Option<&'static str> = None;
 
@@ -40,6 +42,7 @@ pub fn keep_own_annotations(meta: &mut ObjectMeta) {
 
 impl Kind for NodePool {
     const REQUIRED: bool = true;
+    const SHAPES_CATALOG: bool = true;
 
     fn scrub(&mut self) {
         keep_own_annotations(&mut self.metadata);
@@ -49,6 +52,8 @@ impl Kind for NodePool {
 
 impl Kind for NodeClaim {
     const REQUIRED: bool = true;
+    /// One with no pool has a catalog of its own, in which overlays may conflict.
+    const SHAPES_CATALOG: bool = true;
 
     fn scrub(&mut self) {
         keep_own_annotations(&mut self.metadata);
@@ -56,6 +61,8 @@ impl Kind for NodeClaim {
 }
 
 impl Kind for NodeOverlay {
+    const SHAPES_CATALOG: bool = true;
+
     fn scrub(&mut self) {
         keep_own_annotations(&mut self.metadata);
     }

@@ -48,6 +48,13 @@ pub struct Cluster {
     runtime: Runtime,
 }
 
+/// It decides which kinds are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Plan,
+    Catalog,
+}
+
 /// Takes a cluster's objects as they are read.
 pub trait Sink {
     fn take<K: Kind>(&mut self, object: K) -> anyhow::Result<()>;
@@ -155,14 +162,15 @@ impl Cluster {
         Ok(maps)
     }
 
-    /// Hands every object that a plan depends on to `sink`, a page at a time.
-    pub fn read(&self, sink: &mut impl Sink, notes: &mut Vec<String>) -> anyhow::Result<()> {
-        each_kind(&mut Reading { cluster: self, sink, notes })
+    /// Hands every object that `purpose` depends on to `sink`, a page at a time.
+    pub fn read(&self, purpose: Purpose, sink: &mut impl Sink, notes: &mut Vec<String>) -> anyhow::Result<()> {
+        each_kind(&mut Reading { cluster: self, purpose, sink, notes })
     }
 }
 
 struct Reading<'a, S> {
     cluster: &'a Cluster,
+    purpose: Purpose,
     sink: &'a mut S,
     notes: &'a mut Vec<String>,
 }
@@ -171,7 +179,7 @@ impl<S: Sink> KindVisitor for Reading<'_, S> {
     type Error = anyhow::Error;
 
     fn visit<K: Kind>(&mut self) -> anyhow::Result<()> {
-        if !K::LISTED {
+        if !K::LISTED || self.purpose == Purpose::Catalog && !K::SHAPES_CATALOG {
             return Ok(());
         }
         let (Cluster { client, server, .. }, mut named) = (self.cluster, BTreeSet::new());

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{End, FORMAT, Header};
-use crate::cluster::{ClusterArgs, Kind, Sink};
+use crate::cluster::{ClusterArgs, Kind, Purpose, Sink};
 use crate::output;
 
 #[derive(Args)]
@@ -46,7 +46,7 @@ fn write(args: &SnapshotArgs) -> anyhow::Result<()> {
     let written_by = env!("CARGO_PKG_VERSION").into();
     let mut lines = Lines(BufWriter::with_capacity(1 << 16, io::stdout().lock()));
     lines.write(&Header { tenon_snapshot: FORMAT, taken_at: Timestamp::now(), written_by, published })?;
-    cluster.read(&mut lines, &mut notes)?;
+    cluster.read(Purpose::Plan, &mut lines, &mut notes)?;
     lines.write(&End { notes: notes.clone() })?;
     lines.0.flush()?;
     notes.extend(unpublished);

@@ -68,3 +68,12 @@ fn a_list_that_matters_and_is_not_whole_gives_no_answer() {
     assert!(expired.code == 1 && expired.stderr.contains("refused to list pods (410)"), "{expired:?}");
     tenon("plan -f -", expired.stdout).assert_refused("cut short");
 }
+
+#[test]
+fn the_catalog_reads_only_the_kinds_that_shape_it() {
+    let catalog = against("catalog -o json", |request| match request.split('?').next() {
+        Some("configmaps" | "nodepools" | "nodeoverlays" | "nodeclaims") => Ok(json!({"metadata": {}, "items": []})),
+        _ => Err(500),
+    });
+    assert_eq!(catalog.json(), tenon("catalog -o json", "").json());
+}
