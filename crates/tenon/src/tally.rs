@@ -9,6 +9,7 @@ use crate::output::monthly;
 #[derive(Default)]
 pub struct Tally {
     pub nodes: usize,
+    /// Without stand-ins, and those of DaemonSets.
     pub pods: usize,
     pub hourly_cost: f64,
     requests: Resources,
@@ -20,7 +21,7 @@ impl Tally {
         let mut tally = Self::default();
         for launch in launches {
             tally.nodes += 1;
-            tally.pods += launch.pods.len();
+            tally.pods += launch.pods.iter().filter(|pod| !pod.is_stand_in()).count();
             tally.hourly_cost += launch.choice.offering().price;
             tally.requests.add(&launch.pod_requests);
             tally.requests.add(&launch.daemon_requests);
@@ -33,7 +34,7 @@ impl Tally {
         let mut tally = Self::default();
         for node in nodes {
             tally.nodes += 1;
-            tally.pods += node.pods.iter().filter(|pod| pod.daemon_set().is_none()).count();
+            tally.pods += node.pods.iter().filter(|pod| pod.daemon_set().is_none() && !pod.id.is_stand_in()).count();
             tally.hourly_cost += node.usage.hourly_cost;
             node.pods.iter().for_each(|pod| tally.requests.add(&pod.spec.requests));
             tally.allocatable.add(&node.allocatable);
