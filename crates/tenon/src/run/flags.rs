@@ -129,8 +129,9 @@ impl RunArgs {
 /// Those of Karpenter's other flags that were given. They are accepted so that its Deployment runs unchanged.
 struct Inert(Vec<&'static str>);
 
-const INERT: [(&str, &str); 21] = [
+const INERT: [(&str, &str); 22] = [
     ("ami-refresh-interval", "AMI_REFRESH_INTERVAL"),
+    ("aws-feature-gates", "AWS_FEATURE_GATES"),
     ("cpu-requests", "CPU_REQUESTS"),
     ("disable-controller-warmup", "DISABLE_CONTROLLER_WARMUP"),
     ("eks-control-plane", "EKS_CONTROL_PLANE"),
@@ -226,6 +227,7 @@ mod tests {
         let args = args.unwrap();
         assert_eq!(args.without_effect(), ["--enable-profiling", "--memory-limit", "feature gate Unheard"]);
         assert!(!args.settings(Config::default(), false).overlays);
+        assert_eq!(parse("--aws-feature-gates Some=true").unwrap().without_effect(), ["--aws-feature-gates"]);
     }
 
     #[test]
