@@ -7,6 +7,7 @@ use kube::api::PostParams;
 use kube::core::Request;
 use serde_json::{Value, json};
 
+use crate::json::{fields, text};
 use crate::{Api, ControlPlane, Object, chart, eventually};
 
 pub(crate) struct ChartPod {
@@ -34,8 +35,8 @@ impl ChartPod {
         let token = token(&plane.api, namespace, account).await?;
         let kubeconfig = plane.write_kubeconfig(account, namespace, &token)?;
 
-        for (name, text) in of_kind("ConfigMap")?["data"].as_object().into_iter().flatten() {
-            fs::write(plane.folder().join(name), text.as_str().unwrap_or_default())?;
+        for (name, content) in fields(&of_kind("ConfigMap")?["data"]) {
+            fs::write(plane.folder().join(name), text(content))?;
         }
         let (mount, folder) = (container.text("/volumeMounts/0/mountPath"), plane.folder().to_string_lossy());
         let arguments = container.items("/args").iter().filter_map(Value::as_str);
@@ -46,7 +47,7 @@ impl ChartPod {
                 None if variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.uid" => uid,
                 None => bail!("the harness cannot resolve {variable}"),
             };
-            environment.push((variable["name"].as_str().unwrap_or_default().into(), value.into()));
+            environment.push((text(&variable["name"]).into(), value.into()));
         }
         Ok(Self { arguments: arguments.map(|argument| argument.replace(mount, &folder)).collect(), environment })
     }

@@ -131,15 +131,3 @@ pub(crate) fn node_labels(pairs: &str) -> Result<BTreeMap<String, String>> {
     };
     pairs.split_terminator(',').map(label).collect()
 }
-
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(crate) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(crate) fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
-}

@@ -15,6 +15,7 @@ mod daemon;
 mod fake;
 mod fuzz;
 pub mod gce;
+mod json;
 mod kubelet;
 pub mod manifests;
 mod object;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::json::{list, text};
+
 /// An object as JSON. Text that it lacks reads as `""`, unless absence is worth telling apart.
 #[derive(Clone, Debug)]
 pub struct Object(Arc<Value>);
@@ -26,12 +28,12 @@ impl Deref for Object {
 impl Object {
     /// The text at a JSON pointer.
     pub fn text(&self, pointer: &str) -> &str {
-        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.pointer(pointer).map_or("", text)
     }
 
     /// The list at a JSON pointer.
     pub fn items(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.pointer(pointer).map_or(&[], list)
     }
 
     pub fn name(&self) -> &str {
@@ -87,8 +89,7 @@ impl Object {
     /// Each as `key[=value]:Effect`, sorted.
     pub fn taints(&self) -> Vec<String> {
         let typed = |taint: &Value| {
-            let [key, value, effect] =
-                ["key", "value", "effect"].map(|field| taint[field].as_str().unwrap_or_default());
+            let [key, value, effect] = ["key", "value", "effect"].map(|field| text(&taint[field]));
             if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") }
         };
         let mut taints: Vec<_> = self.items("/spec/taints").iter().map(typed).collect();

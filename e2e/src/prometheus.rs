@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use crate::json::list;
 use crate::port::Port;
 use crate::process::Process;
 use crate::{Cluster, Daemon, eventually, programs};
@@ -61,8 +62,7 @@ impl Prometheus {
         let (start, end) = (self.started.to_string(), now()?.to_string());
         let data =
             self.get("query_range", &[("query", query), ("start", &start), ("end", &end), ("step", "1")]).await?;
-        let series = data["result"].as_array().into_iter().flatten();
-        let mut points = series.flat_map(|series| series["values"].as_array().into_iter().flatten());
+        let mut points = list(&data["result"]).iter().flat_map(|series| list(&series["values"]));
         Ok(points.any(|point| point[1].as_str().and_then(|text| text.parse().ok()).is_some_and(f64::is_finite)))
     }
 }

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::region::{self, System};
-use crate::fake::{fields, list, node_labels, text};
+use crate::fake::node_labels;
+use crate::json::{fields, list, text};
 
 /// The kubelet's settings.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::region::Tags;
 use crate::Object;
-pub(super) use crate::fake::{list, text};
+pub(super) use crate::json::{list, text};
 
 pub(super) struct Call {
     /// As in an IAM policy: `ec2:CreateFleet`.

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::gke::{NODE_TAG, POD_RANGE, SECRET};
 use super::region::{CLUSTER, Type};
 use super::{Vm, images};
-use crate::fake::{list, node_labels, text};
+use crate::fake::node_labels;
+use crate::json::{list, text};
 use crate::manifests::taint;
 
 /// The kubelet's settings.

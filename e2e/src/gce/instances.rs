@@ -6,7 +6,7 @@ use super::region::{SUBNETWORK, Type, zone_path};
 use super::vm::GONE;
 use super::wire::{Answer, Call, Refusal, name_in, refers_to, require};
 use super::{Project, Vm, images};
-use crate::fake::{list, text};
+use crate::json::{list, text};
 
 /// A VM that is doomed is listed all the same, until its operation fails.
 pub(super) fn insert(project: &mut Project, call: &Call) -> Answer<(Vm, Effect)> {

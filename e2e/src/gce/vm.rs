@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::region::{PROJECT, zone_path};
 use super::wire::{link, name_in};
-use crate::fake::{fields, list, text};
+use crate::json::{fields, list, text};
 
 /// Not one of Google's states, since a deleted VM is only ever a 404.
 pub(super) const GONE: &str = "GONE";

@@ -7,7 +7,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::filter::Filter;
-use crate::fake::text;
+use crate::json::text;
 
 pub(super) struct Call {
     /// Such as `compute.instances.insert`.

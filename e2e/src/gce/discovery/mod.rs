@@ -11,7 +11,7 @@ use http::request::Parts;
 use serde_json::Value;
 
 use super::wire::Call;
-use crate::fake::{fields, text};
+use crate::json::{fields, text};
 use crate::programs;
 use schema::Schemas;
 pub(super) use schema::matches_whole;

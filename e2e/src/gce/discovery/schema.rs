@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::fake::{fields, list, text};
+use crate::json::{fields, list, text};
 
 /// A document's named schemas.
 pub(super) struct Schemas<'a>(pub &'a Value);
