@@ -81,6 +81,12 @@ fn show<T: Serialize>(
     Ok(ExitCode::SUCCESS)
 }
 
+/// The start of every answer.
+fn heading(out: &mut dyn Write, kind: &str, name: &str, explanation: &[String]) -> io::Result<()> {
+    writeln!(out, "{kind} {name}")?;
+    explanation.iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))
+}
+
 /// The end of every answer.
 fn notes(out: &mut dyn Write, notes: &[String]) -> io::Result<()> {
     if !notes.is_empty() {

@@ -249,8 +249,7 @@ fn effect(each: &Move) -> String {
 
 pub fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     let Answer { node, node_claim, pods, cpu_utilisation, memory_utilisation, .. } = answer;
-    writeln!(out, "Node {}", node.name)?;
-    answer.fate.explanation.iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))?;
+    super::heading(out, "Node", &node.name, &answer.fate.explanation)?;
     let (cpu, memory) = (100.0 * cpu_utilisation, 100.0 * memory_utilisation);
     let drift = answer.drift.as_ref().map_or("none".into(), |Drift { reason, message, since }| {
         format!("{reason} since {since:.0}{}{message}", if message.is_empty() { "" } else { ": " })

@@ -152,8 +152,7 @@ impl Use {
 
 pub fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     let Answer { hourly_cost, consolidation_policy, consolidate_after, .. } = answer;
-    writeln!(out, "NodePool {}", answer.node_pool)?;
-    answer.explanation.iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))?;
+    super::heading(out, "NodePool", answer.node_pool, &answer.explanation)?;
     let (cpu, memory) = (100.0 * answer.cpu_utilisation, 100.0 * answer.memory_utilisation);
     let (pods, nodes) = (counted(answer.pods, "pod"), counted(answer.nodes, "node"));
     let spelt = |duration: &DurationOrNever| String::from(duration.clone());

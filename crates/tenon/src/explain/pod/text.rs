@@ -9,8 +9,7 @@ use crate::output::{self, counted};
 const MOST_SOLD_OUT: usize = 10;
 
 pub fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
-    writeln!(out, "Pod {}", answer.pod)?;
-    answer.explanation.iter().try_for_each(|sentence| writeln!(out, "  {sentence}"))?;
+    crate::explain::heading(out, "Pod", &answer.pod, &answer.explanation)?;
     answer.claims.iter().try_for_each(|own| claim(out, own))?;
     if !answer.failures.is_empty() {
         writeln!(out, "\nLaunches for it that failed")?;
