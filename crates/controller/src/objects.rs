@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 use tenon_api::{NodeClaim, Taint, keys, slim};
 use tenon_model::Effect;
+use tenon_model::PodId;
 
 /// Whether a label or annotation is `true`.
 pub(crate) fn is_set(map: &BTreeMap<String, String>, key: &str) -> bool {
@@ -45,4 +47,8 @@ pub(crate) fn spec_marked(node: &slim::Node, (key, effect): (&str, Effect), mark
     let mark = Taint { key: key.into(), value: String::new(), effect, time_added: None };
     let others = node.spec.taints.iter().filter(|taint| taint.key != key).cloned();
     json!({"taints": others.chain(marked.then_some(mark)).collect::<Vec<_>>()})
+}
+
+pub(crate) fn pod_id(meta: &ObjectMeta) -> PodId {
+    PodId::new(slim::namespace_of(meta), meta.name.as_deref().unwrap_or_default())
 }

@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
-use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
 use tenon_api::buffer::{BufferTemplate, CapacityBuffer};
 use tenon_api::{NodeClaim, NodeOverlay, NodePool, keys, slim};
-use tenon_model::PodId;
 use tokio::time::Instant;
 
 use crate::index::{Change, Indexed, PodRecord};
 use crate::lifecycle::Key;
 use crate::metrics::Tracked;
-use crate::objects::{is_deleted, uid};
+use crate::objects::{is_deleted, pod_id, uid};
 use crate::provision::{Deployment, ReplicaSet};
 use crate::state::State;
 use crate::upkeep::POD_EVENT_DELAY;
@@ -74,7 +72,7 @@ pub(crate) fn template_changed(state: &mut State, change: &Change) {
 }
 
 /// For a claim or a Node.
-pub(crate) fn fleet_changed(state: &mut State, change: &Change) {
+fn fleet_changed(state: &mut State, change: &Change) {
     let claim = change.claim.as_ref().and_then(|name| state.index.claim(name));
     let node = change.node.as_ref().and_then(|name| state.index.node(name));
     let claim_lost = change.claim.is_some() && claim.is_none_or(|claim| is_deleted(&**claim));
@@ -195,10 +193,6 @@ impl Watched for slim::Pod {
             history.forget_vanished_pods(&state.index);
         }
     }
-}
-
-fn pod_id(meta: &ObjectMeta) -> PodId {
-    PodId::new(slim::namespace_of(meta), meta.name.as_deref().unwrap_or_default())
 }
 
 fn pod_changed(state: &mut State, change: &Change, before: Option<&PodRecord>, after: Option<&PodRecord>) {

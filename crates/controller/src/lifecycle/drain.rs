@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
+use kube::api::ObjectMeta;
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use tenon_api::{keys, slim};
@@ -19,7 +20,7 @@ use crate::error::Result;
 use crate::events::Subject;
 use crate::evict::evict;
 use crate::index::PodRecord;
-use crate::objects::{is_deleted, uid};
+use crate::objects::{is_deleted, pod_id, uid};
 use crate::pace::Backoff;
 use crate::requests::pod_path;
 use crate::state::State;
@@ -28,6 +29,7 @@ use crate::state::State;
 pub(super) const RECHECK: Duration = Duration::from_secs(5);
 const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
 const EVICTIONS_AT_ONCE: usize = 8;
+const WHY: &str = "its node is being removed";
 
 #[derive(Default)]
 pub(super) struct Drain {
@@ -103,7 +105,7 @@ impl Drain {
 
 async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
     let Removal::Delete(grace) = removal else {
-        return evict(context, &tenant.id, &tenant.uid, "its node is being removed").await;
+        return evict(context, &tenant.id, &tenant.uid, WHY).await;
     };
     let subject = Subject::pod(&tenant.id, &tenant.uid);
     let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
@@ -117,12 +119,30 @@ async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<
 
 /// A watch that lags may hide a pod, which would end with its machine whatever its budget.
 pub(super) async fn is_vacant(context: &Context, node: &str) -> Result<bool> {
-    let pods = context.read_pods_on(node).await?;
+    let (mut readable, mut vacant) = (Vec::new(), true);
+    for slim::Guarded(pod) in context.read_pods_on(node).await? {
+        match pod {
+            Ok(pod) => readable.push(pod),
+            Err(invalid) => vacant &= !see_off_unreadable(context, invalid.metadata).await?,
+        }
+    }
     let state = context.state();
     let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
-    let none_hidden = pods.into_iter().filter_map(|pod| pod.0.ok()).all(|pod| is_deleted(&pod) || is_seen(&pod));
+    let none_hidden = readable.iter().all(|pod| is_deleted(pod) || is_seen(pod));
     // The watch may have brought a pod while the list was on its way.
-    Ok(none_hidden && tenants(&state, node, context.clock.now()).is_empty())
+    Ok(vacant && none_hidden && tenants(&state, node, context.clock.now()).is_empty())
+}
+
+/// Evicts a pod of which only the metadata can be read, and returns whether the drain must wait for it.
+async fn see_off_unreadable(context: &Context, metadata: ObjectMeta) -> Result<bool> {
+    let pod = slim::Pod { metadata, ..slim::Pod::default() };
+    let (facts, now) = (pod.facts(), context.clock.now());
+    // A daemon may tolerate the taint, and would then come back for ever.
+    let awaited = facts.is_drainable(now) && !facts.daemon;
+    if awaited && facts.is_active() && !facts.is_protected(now) {
+        evict(context, &pod_id(&pod.metadata), uid(&pod), WHY).await?;
+    }
+    Ok(awaited)
 }
 
 pub(super) fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
@@ -161,7 +181,10 @@ fn next_deletion(tenants: &[Tenant], deadline: Timestamp, now: Timestamp) -> Opt
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::script::{Script, refusal};
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
@@ -176,6 +199,26 @@ mod tests {
     fn removed(tenants: &[Tenant], deadline: Option<u64>) -> Vec<(&str, Removal)> {
         let removals = removals(tenants, deadline.map(|seconds| NOW + secs(seconds)), NOW);
         removals.into_iter().map(|(tenant, how)| (&*tenant.uid, how)).collect()
+    }
+
+    #[tokio::test]
+    async fn a_pod_that_cannot_be_read_is_evicted_within_its_budget_and_waited_for() {
+        const EVICT: &str = "POST /api/v1/namespaces/shop/pods/web/eviction";
+        let daemon =
+            json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": "d", "controller": true}]);
+        for (mut metadata, eviction, vacant) in [
+            (json!({}), Some((EVICT, 201, json!({}))), Some(false)),
+            (json!({}), Some(refusal(EVICT, 429)), None),
+            (json!({"annotations": {keys::DO_NOT_DISRUPT: "true"}}), None, Some(false)),
+            (json!({"ownerReferences": daemon}), None, Some(true)),
+        ] {
+            (metadata["namespace"], metadata["name"]) = ("shop".into(), "web".into());
+            let pod = json!({"metadata": metadata, "spec": {"tolerations": [{"operator": "Novel"}]}});
+            let list = ("GET /api/v1/pods", 200, json!({"metadata": {}, "items": [pod]}));
+            let script = Script::new([list].into_iter().chain(eviction));
+            assert_eq!(is_vacant(&script.context, "n").await.ok(), vacant);
+            script.assert_played();
+        }
     }
 
     #[test]
