@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::core::ObjectList;
 use tenon_api::NodeClaim;
 use tenon_api::slim::Guarded;
 use tokio::sync::{Notify, mpsc};
@@ -13,7 +12,6 @@ use crate::buffers::BufferStatus;
 use crate::collect::Collector;
 use crate::context::Context;
 use crate::disrupt::{self, Carrier, Search};
-use crate::error::Result;
 use crate::interrupt::listen;
 use crate::leadership::Role;
 use crate::lifecycle::{Key, Lifecycle};
@@ -22,12 +20,12 @@ use crate::provision::Provisioner;
 use crate::published::Publisher;
 use crate::queue::{Worker, joined, repeat, serve};
 use crate::repair::Repair;
-use crate::requests::CLAIMS;
 use crate::review::Reviewer;
 use crate::state::Alarms;
 use crate::status::Status;
 use crate::steer::{self, Steering};
 use crate::upkeep::Upkeep;
+use crate::watch::list;
 
 /// Within the 30 seconds that a pod is given by default.
 const SHUTDOWN: Duration = Duration::from_secs(20);
@@ -42,13 +40,7 @@ pub(crate) async fn lead(
 ) {
     let mut loops = JoinSet::new();
     let act = async {
-        while matches!(context.settings.role, Role::Candidate(_))
-            && let Err(error) = catch_up(context).await
-        {
-            tracing::warn!(%error, "could not read the claims afresh");
-            tokio::time::sleep(RETRY).await;
-        }
-        let publisher = Publisher::resume(context.clone()).await;
+        let ((), publisher) = tokio::join!(biased; catch_up(context), Publisher::resume(context.clone()));
         context.state().take_up_work();
         metrics::lead(context);
         let (shared, search) = (context.clone(), Search::new(context.clone(), random.fork()));
@@ -86,16 +78,13 @@ pub(crate) async fn lead(
 }
 
 /// The watch may not show the last leader's latest claims yet, and their pods would be bought for again.
-async fn catch_up(context: &Context) -> Result<()> {
-    let mut rest = String::new();
-    loop {
-        let page: ObjectList<Guarded<NodeClaim>> =
-            context.api.get(&format!("{CLAIMS}?limit=500&continue={rest}")).await?;
-        page.items.into_iter().filter_map(|claim| claim.0.ok()).for_each(|claim| context.observe(claim));
-        rest = page.metadata.continue_.unwrap_or_default();
-        if rest.is_empty() {
-            return Ok(());
-        }
+async fn catch_up(context: &Context) {
+    let observe = |Guarded::<NodeClaim>(claim)| claim.into_iter().for_each(|claim| context.observe(claim));
+    while matches!(context.settings.role, Role::Candidate(_))
+        && let Err(error) = list(&context.api, None, observe).await
+    {
+        tracing::warn!(%error, "could not read the claims afresh");
+        tokio::time::sleep(RETRY).await;
     }
 }
 
