@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use tenon_api::NodeClaim;
 use tenon_api::keys::UNREGISTERED_TAINT;
-use tenon_api::slim::model_labels;
+use tenon_api::slim::{self, model_labels};
 use tenon_cloud::Machine;
 use tenon_model::labels::{self, ALIASES, HOSTNAME};
 use tenon_model::{Choice, Effect, Labels, Operator, Resources, Text};
@@ -108,25 +108,17 @@ pub(crate) fn to_node(machine: &Machine) -> Node {
 }
 
 /// `None` for a Node that is not this provider's.
-pub(crate) fn from_node(node: &Node) -> Option<Machine> {
-    let amounts = |map: Option<&BTreeMap<String, Quantity>>| -> Resources {
-        map.into_iter().flatten().filter_map(|(name, amount)| Some((name.as_str(), amount.0.parse().ok()?))).collect()
-    };
+pub(crate) fn from_node(node: &slim::Node) -> Option<Machine> {
     let mut labels = model_labels(&node.metadata.labels);
     labels.retain(|key: &Text, _| **key != *HOSTNAME && labels::canonical(key) == &**key);
     Some(Machine {
-        provider_id: node
-            .spec
-            .as_ref()?
-            .provider_id
-            .clone()
-            .filter(|id| node_name(id) == node.metadata.name.as_deref())?,
+        provider_id: node.provider_id().filter(|id| node_name(id) == node.metadata.name.as_deref())?.into(),
         claim: node.annotations().get(CLAIM).cloned(),
         anonymous: false,
         labels,
         annotations: Labels::from([(FAKE.0.into(), FAKE.1.into())]),
-        capacity: amounts(node.status.as_ref().and_then(|status| status.capacity.as_ref())),
-        allocatable: amounts(node.status.as_ref().and_then(|status| status.allocatable.as_ref())),
+        capacity: node.status.capacity.0.clone(),
+        allocatable: node.status.allocatable.0.clone(),
         image_id: None,
         created: node.creation_timestamp().map(|time| time.0).unwrap_or_default(),
     })

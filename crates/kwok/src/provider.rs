@@ -11,7 +11,7 @@ use kube::api::{DeleteParams, ListParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::conditions::{LAUNCHED, REGISTERED};
-use tenon_api::{Conditioned, NodeClaim};
+use tenon_api::{Conditioned, NodeClaim, slim};
 use tenon_cloud::{
     CloudError, Identity, Machine, Mandate, Method, NodeClasses, OfferingId, Pace, Provider, RepairPolicy,
 };
@@ -45,7 +45,7 @@ impl Kwok {
         }
     }
 
-    fn nodes(&self) -> Api<Node> {
+    fn nodes(&self) -> Api<slim::Node> {
         Api::all(self.client.clone())
     }
 
@@ -87,7 +87,7 @@ impl Kwok {
 
     /// Whether it was this call that created the Node.
     async fn create(&self, machine: &Machine) -> Result<bool, CloudError> {
-        match self.nodes().create(&PostParams::default(), &node::to_node(machine)).await {
+        match Api::<Node>::all(self.client.clone()).create(&PostParams::default(), &node::to_node(machine)).await {
             Ok(_) => Ok(true),
             Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(false),
             Err(error) => Err(classify(error)),
