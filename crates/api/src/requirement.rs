@@ -21,11 +21,12 @@ use crate::schema::KEY_PATTERN;
     },
 ]))]
 pub struct Requirement {
-    #[schemars(length(max = 316), pattern(KEY_PATTERN))]
+    #[schemars(with = "String", length(max = 316), pattern(KEY_PATTERN))]
     pub key: Text,
     #[serde(with = "OperatorName")]
     pub operator: Operator,
     #[serde(default, deserialize_with = "words", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
     pub values: Vec<Text>,
     /// The instance types that a claim may become must span this many values of the label.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -37,8 +37,8 @@ pub use stock::StockId;
 pub use taint::{Effect, Taint, TaintError};
 pub use toleration::{Toleration, TolerationError};
 
-/// An immutable string that is cheap to clone and can be shared.
-pub type Text = std::sync::Arc<str>;
+/// An immutable string that is cheap to clone and can be shared. It is one word, as a large cluster has millions.
+pub type Text = arcstr::ArcStr;
 
 /// A number of attached volumes, or the most that may be attached, by CSI driver.
 pub type Attachments = std::collections::BTreeMap<Text, u32>;

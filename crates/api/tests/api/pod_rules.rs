@@ -70,7 +70,7 @@ fn affinity_terms_default_to_the_pods_namespace_and_merge_label_keys_once() {
     );
     let (repels, likes) = (&spec.anti_affinity[0], &spec.preferences.affinity[0].term);
     assert_eq!(repels.selector.as_ref().unwrap().to_string(), "rev=r2, tenant not in (t)");
-    assert_eq!(repels.namespaces, ["shop".into()]);
+    assert_eq!(repels.namespaces, ["shop"]);
     assert_eq!(likes.selector.as_ref().unwrap().to_string(), "rev=r1");
     assert!(likes.namespaces.is_empty() && likes.namespace_selector.is_some());
 }

@@ -8,22 +8,39 @@ use tenon_model::Text;
 
 const FIRST_SWEEP: usize = 1024;
 
-pub struct Interner<T: ?Sized> {
-    values: FxHashSet<Arc<T>>,
+/// A counted reference.
+pub trait Shared: Clone + Eq + Hash {
+    fn has_other_holders(&self) -> bool;
+}
+
+impl<T: Eq + Hash> Shared for Arc<T> {
+    fn has_other_holders(&self) -> bool {
+        Arc::strong_count(self) > 1
+    }
+}
+
+impl Shared for Text {
+    fn has_other_holders(&self) -> bool {
+        Self::strong_count(self) > Some(1)
+    }
+}
+
+pub struct Interner<S> {
+    values: FxHashSet<S>,
     sweep_at: usize,
 }
 
-impl<T: ?Sized> Default for Interner<T> {
+impl<S> Default for Interner<S> {
     fn default() -> Self {
         Self { values: FxHashSet::default(), sweep_at: FIRST_SWEEP }
     }
 }
 
-impl<T: Eq + Hash + ?Sized> Interner<T> {
+impl<S: Shared> Interner<S> {
     /// Values that nobody else holds are dropped each time that the set has doubled.
-    fn add(&mut self, value: Arc<T>) -> Arc<T> {
+    fn add(&mut self, value: S) -> S {
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.values.retain(S::has_other_holders);
             self.sweep_at = FIRST_SWEEP.max(2 * self.values.len());
         }
         self.values.insert(value.clone());
@@ -31,13 +48,13 @@ impl<T: Eq + Hash + ?Sized> Interner<T> {
     }
 }
 
-impl<T: Eq + Hash> Interner<T> {
+impl<T: Eq + Hash> Interner<Arc<T>> {
     pub fn share(&mut self, value: T) -> Arc<T> {
         self.values.get(&value).cloned().unwrap_or_else(|| self.add(Arc::new(value)))
     }
 }
 
-impl Interner<str> {
+impl Interner<Text> {
     pub fn text(&mut self, text: &str) -> Text {
         self.values.get(text).cloned().unwrap_or_else(|| self.add(text.into()))
     }
@@ -53,12 +70,12 @@ mod tests {
 
     #[test]
     fn values_that_are_let_go_do_not_pile_up() {
-        let mut texts = Interner::<str>::default();
+        let mut texts = Interner::<Text>::default();
         let kept = texts.text("kept");
         for number in 0..10 * FIRST_SWEEP {
             texts.text(&number.to_string());
         }
         assert!(texts.values.len() <= FIRST_SWEEP);
-        assert!(Arc::ptr_eq(&kept, &texts.text("kept")));
+        assert!(Text::ptr_eq(&kept, &texts.text("kept")));
     }
 }

@@ -92,7 +92,7 @@ pub struct Index {
     advance: Advance,
     seats: advance::Seats,
     reservations: advance::Reservations,
-    texts: interner::Interner<str>,
+    texts: interner::Interner<Text>,
 }
 
 impl Index {
@@ -107,11 +107,6 @@ impl Index {
     /// Returns whether that is a change.
     pub fn switch_disruption(&mut self, mode: DisruptionMode) -> bool {
         std::mem::replace(&mut self.settings.config.disruption, mode) != mode
-    }
-
-    /// Counts pods as demand before a scheduler has refused them, as those from files must be.
-    pub fn plan_unjudged_pods(&mut self) {
-        self.settings.offline = true;
     }
 
     pub fn backoffs(&self) -> &Backoffs {

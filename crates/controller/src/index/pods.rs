@@ -111,10 +111,10 @@ pub struct Pods {
     with_needs: BTreeSet<PodId>,
     /// An object that pods may refer to has changed since they were resolved.
     pub needs_stale: bool,
-    specs: Interner<PodSpec>,
-    limits: Interner<Resources>,
-    labels: Interner<Labels>,
-    owners: Interner<Owner>,
+    specs: Interner<Arc<PodSpec>>,
+    limits: Interner<Arc<Resources>>,
+    labels: Interner<Arc<Labels>>,
+    owners: Interner<Arc<Owner>>,
 }
 
 impl Kind for slim::Pod {

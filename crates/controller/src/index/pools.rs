@@ -110,7 +110,7 @@ impl Index {
     }
 
     /// What a claim buys through. One that has no pool gets its class's catalog, after mutators.
-    pub fn pool_for(&self, claim: &NodeClaim) -> Option<Cow<'_, Pool>> {
+    fn pool_for(&self, claim: &NodeClaim) -> Option<Cow<'_, Pool>> {
         if let Some(name) = claim.pool() {
             return self.pool(name).map(Cow::Borrowed);
         }

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::BuildHasher;
+use std::num::NonZeroU64;
 
 use kube::Resource;
 use kube::core::ObjectMeta;
@@ -34,17 +35,17 @@ pub trait Kind: Resource<DynamicType = ()> + Sized {
 }
 
 pub trait Key: Ord + Clone {
-    fn of(meta: &ObjectMeta, texts: &mut Interner<str>) -> Self;
+    fn of(meta: &ObjectMeta, texts: &mut Interner<Text>) -> Self;
 }
 
 impl Key for Text {
-    fn of(meta: &ObjectMeta, texts: &mut Interner<str>) -> Self {
+    fn of(meta: &ObjectMeta, texts: &mut Interner<Text>) -> Self {
         texts.text(meta.name.as_deref().unwrap_or_default())
     }
 }
 
 impl Key for PodId {
-    fn of(meta: &ObjectMeta, texts: &mut Interner<str>) -> Self {
+    fn of(meta: &ObjectMeta, texts: &mut Interner<Text>) -> Self {
         Self::new(texts.text(namespace_of(meta)), meta.name.as_deref().unwrap_or_default())
     }
 }
@@ -62,14 +63,14 @@ pub fn same_meta(old: &ObjectMeta, new: &ObjectMeta) -> bool {
 /// Which object, and which version of it. One that no API server has stored has neither.
 #[derive(Clone, Copy, Default)]
 pub struct Stamp {
-    uid: Option<u64>,
-    version: Option<u64>,
+    uid: Option<NonZeroU64>,
+    version: Option<NonZeroU64>,
 }
 
 impl Stamp {
     pub fn of(meta: &ObjectMeta) -> Self {
         Self {
-            uid: meta.uid.as_ref().map(|uid| FxBuildHasher.hash_one(uid)),
+            uid: meta.uid.as_ref().map(|uid| NonZeroU64::MIN | FxBuildHasher.hash_one(uid)),
             version: meta.resource_version.as_ref().and_then(|version| version.parse().ok()),
         }
     }
@@ -93,8 +94,8 @@ struct Entry<V> {
 pub struct Store<K, V> {
     entries: BTreeMap<K, Entry<V>>,
     round: u32,
-    deleted: FxHashSet<u64>,
-    deletion_order: VecDeque<u64>,
+    deleted: FxHashSet<NonZeroU64>,
+    deletion_order: VecDeque<NonZeroU64>,
 }
 
 impl<K, V> Default for Store<K, V> {

@@ -53,8 +53,8 @@ mod tests {
         let moved = [("a", 9), ("b", 20), ("b", 5), ("b", 7)].map(|(claim, time)| agenda.add(&claim.into(), at(time)));
         assert_eq!(moved, [true, false, true, false]);
         assert_eq!(agenda.take_due(at(4)), []);
-        assert_eq!(agenda.take_due(at(5)), ["b".into()]);
-        assert_eq!(agenda.take_due(at(99)), ["a".into()]);
+        assert_eq!(agenda.take_due(at(5)), ["b"]);
+        assert_eq!(agenda.take_due(at(99)), ["a"]);
         assert_eq!(agenda.first(), None);
     }
 }

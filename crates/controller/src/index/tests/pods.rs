@@ -96,7 +96,7 @@ fn a_pod_follows_its_volumes_whichever_comes_first() {
     );
     assert_eq!(snapshot(&mut index).pending[0].blocked, None);
     assert_eq!(only_node(&mut index).pods[0].spec.attachments["disk"], 1);
-    assert_eq!(index.volumes_of(index.pods_on("n").next().unwrap()), ["pv".into()]);
+    assert_eq!(index.volumes_of(index.pods_on("n").next().unwrap()), ["pv"]);
 }
 
 #[test]

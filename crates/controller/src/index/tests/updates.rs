@@ -46,7 +46,7 @@ fn a_relist_drops_only_what_has_vanished() {
     index.apply(claim("listed", version(5)));
     index.retain::<NodeClaim>(&claim("malformed", version(6)).metadata);
     let dropped: Vec<_> = index.end_relist::<NodeClaim>().into_iter().filter_map(|change| change.claim).collect();
-    assert_eq!(dropped, ["vanished".into()]);
+    assert_eq!(dropped, ["vanished"]);
 
     index.forget_claim("created");
     index.forget_claim("placeholder");
