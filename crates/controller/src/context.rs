@@ -1,6 +1,6 @@
 //! What every loop is given, and the requests that they have in common.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -8,7 +8,7 @@ use kube::core::ObjectList;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenon_api::{Conditioned, NodeClaim, Verdict, slim};
-use tenon_cloud::{Cloud, Config};
+use tenon_cloud::{Cloud, Config, lock};
 use tenon_model::Policy;
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL};
 use tokio::sync::watch;
@@ -62,7 +62,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub fn namespace(&self) -> &str {
@@ -80,7 +80,7 @@ impl Context {
 
     /// From the API server, since a watch that lags hides a pod that has just landed.
     pub async fn read_pods_on(&self, node: &str) -> Result<ObjectList<slim::Guarded<slim::Pod>>> {
-        self.api.get(&format!("{},{}", pods_on_path(node), slim::Pod::ONLY.unwrap_or_default())).await
+        self.api.get(&format!("{},{}", pods_on_path(node), slim::Pod::NOT_ENDED)).await
     }
 
     /// A merge patch that holds only for the version of the object that it was made from.

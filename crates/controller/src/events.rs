@@ -1,6 +1,6 @@
 //! Kubernetes Events. Repeats are muted, and a flood is cut short rather than left to delay real work.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use tenon_cloud::lock;
 use tenon_model::PodId;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
@@ -144,7 +145,7 @@ impl Events {
     /// Whether the Event is news and will be written.
     pub fn publish(&self, event: Event) -> bool {
         let Ok(slot) = self.outbox.try_reserve() else { return false };
-        let admitted = self.gate.lock().unwrap_or_else(PoisonError::into_inner).admit(&event, Instant::now());
+        let admitted = lock(&self.gate).admit(&event, Instant::now());
         if admitted {
             slot.send(event);
         }

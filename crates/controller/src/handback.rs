@@ -7,14 +7,13 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use rustc_hash::FxHashMap;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::json;
 use tenon_api::conditions::DISRUPTION_REASON;
 use tenon_api::{Conditioned, NodeClaim, keys, slim};
 use tenon_model::{Effect, PodId};
 
 use crate::context::status_patch;
-use crate::error::{Result, found};
+use crate::error::Result;
 use crate::objects::{DISRUPTED, NEXT, is_deleted, spec_marked};
 use crate::requests::{Requests, claim_path, node_path};
 use crate::steer::{NOMINATOR, opening, withdraw};
@@ -80,17 +79,17 @@ impl Leftover {
             Self::Nomination { pod, node } => withdraw(api, pod, node).await,
             Self::Hold { node } => {
                 let open = |node: &slim::Node| node.annotations().contains_key(keys::HELD).then(opening);
-                amend(api, &node_path(node), open).await
+                api.amend(&node_path(node), open).await
             }
             Self::Taint { node, taint } => {
                 let untaint = |node: &slim::Node| {
                     node.has_taint(taint.0).then(|| json!({"spec": spec_marked(node, *taint, false)}))
                 };
-                amend(api, &node_path(node), untaint).await
+                api.amend(&node_path(node), untaint).await
             }
             Self::DisruptionReason { claim } => {
                 let clear = |claim: &mut NodeClaim| _ = claim.clear_condition(DISRUPTION_REASON, Timestamp::now());
-                amend(api, &format!("{}/status", claim_path(claim)), |claim| status_patch(claim, clear)).await
+                api.amend(&format!("{}/status", claim_path(claim)), |claim| status_patch(claim, clear)).await
             }
         }
     }
@@ -101,21 +100,4 @@ pub async fn undo(client: kube::Client, leftovers: &[Leftover]) -> Vec<Result<()
     let api = Requests(client);
     let outcomes = stream::iter(leftovers).map(|leftover| leftover.undo(&api)).buffered(WRITES_AT_ONCE);
     outcomes.map(|outcome| outcome.map_err(|error| error.to_string())).collect().await
-}
-
-/// Patches the object as it is now, reading it afresh for as long as others change it first.
-async fn amend<K: ResourceExt + DeserializeOwned>(
-    api: &Requests,
-    path: &str,
-    patch_for: impl Fn(&K) -> Option<Value>,
-) -> Result<()> {
-    while let Some(object) = found(api.get::<K>(path).await)? {
-        let Some(mut patch) = patch_for(&object) else { break };
-        patch["metadata"]["resourceVersion"] = object.resource_version().into();
-        match api.patch::<IgnoredAny>(path, &patch).await {
-            Err(error) if error.is_stale() => {}
-            outcome => return outcome.map(drop),
-        }
-    }
-    Ok(())
 }

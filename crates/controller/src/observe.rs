@@ -162,7 +162,7 @@ indexed!(drivers_changed: slim::CsiNode);
 indexed!(input_changed: slim::PersistentVolumeClaim, slim::PersistentVolume, slim::StorageClass);
 
 impl Watched for slim::Pod {
-    const ONLY: Option<&'static str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+    const ONLY: Option<&'static str> = Some(Self::NOT_ENDED);
     const NUMEROUS: bool = true;
 
     fn fold(state: &mut State, update: Update<Self>) {

@@ -6,8 +6,8 @@ use http::Method;
 use http::header::CONTENT_TYPE;
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
 use tenon_model::PodId;
 
 use crate::error::{Error, Result, found};
@@ -52,6 +52,23 @@ impl Requests {
     /// A merge patch. With a `metadata.resourceVersion` in it, it applies to that version only.
     pub async fn patch<T: DeserializeOwned>(&self, path: &str, patch: &impl Serialize) -> Result<T> {
         self.send(Method::PATCH, path, "application/merge-patch+json", serde_json::to_vec(patch)).await
+    }
+
+    /// Patches the object as it is now, reading it afresh for as long as others change it first.
+    pub async fn amend<K: ResourceExt + DeserializeOwned>(
+        &self,
+        path: &str,
+        patch_for: impl Fn(&K) -> Option<Value>,
+    ) -> Result<()> {
+        while let Some(object) = found(self.get::<K>(path).await)? {
+            let Some(mut patch) = patch_for(&object) else { break };
+            patch["metadata"]["resourceVersion"] = object.resource_version().into();
+            match self.patch::<IgnoredAny>(path, &patch).await {
+                Err(error) if error.is_stale() => {}
+                outcome => return outcome.map(drop),
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the object only if it still has this `uid`. It is no error if it has gone.

@@ -78,6 +78,11 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Stand-ins are not counted.
+    pub fn real_pods(&self) -> usize {
+        self.pods.iter().filter(|pod| !pod.is_stand_in()).count()
+    }
+
     /// Every machine that it may become, the first choice first.
     pub fn machines(&self) -> impl Iterator<Item = &Choice> {
         std::iter::once(&self.choice).chain(&self.alternatives)

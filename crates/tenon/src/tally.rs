@@ -21,7 +21,7 @@ impl Tally {
         let mut tally = Self::default();
         for launch in launches {
             tally.nodes += 1;
-            tally.pods += launch.pods.iter().filter(|pod| !pod.is_stand_in()).count();
+            tally.pods += launch.real_pods();
             tally.hourly_cost += launch.choice.offering().price;
             tally.requests.add(&launch.pod_requests);
             tally.requests.add(&launch.daemon_requests);

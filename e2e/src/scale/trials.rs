@@ -17,8 +17,8 @@ use crate::process::Process;
 use crate::{ControlPlane, DEADLINE, Object, Request, api};
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// With no write or list for this long, the daemon has caught up.
-const QUIET: Duration = Duration::from_secs(4);
+/// With no write or list for this long, the daemon has caught up. It outlasts the shortest drain.
+const QUIET: Duration = Duration::from_secs(7);
 const LONE_PODS: usize = 9;
 const CHURN_PER_MINUTE: u32 = 600;
 const CHURN_ALIVE: usize = 200;

@@ -3,6 +3,7 @@
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core, node::v1 as node};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use tenon_model::Labels;
+use tenon_model::labels::NODE_NAME;
 
 use super::{
     LabelSelector, Pod, PodTemplate, ToleratedEffect, Toleration, TolerationOperator, annotation, namespace_of,
@@ -81,6 +82,18 @@ impl Node {
     /// Whether its cordon is Tenon's.
     pub fn is_held(&self) -> bool {
         self.spec.unschedulable && annotation(&self.metadata, HELD).is_some()
+    }
+
+    /// Whether its labels and taints let the pod in, a cordon aside.
+    pub fn suits(&self, pod: &tenon_model::PodSpec) -> bool {
+        let label = |key: &str| match key {
+            NODE_NAME => self.metadata.name.as_deref(),
+            _ => self.metadata.labels.as_ref()?.get(key).map(String::as_str),
+        };
+        let taints = self.spec.taints.iter().filter(|taint| taint.key != UNSCHEDULABLE_TAINT);
+        taints.map(Taint::to_model).all(|taint| !taint.is_hard() || pod.tolerates(&taint))
+            && pod.node_selector.matches_with(label)
+            && pod.node_affinity.iter().chain(&pod.volume_reach).all(|terms| terms.matches_with(label))
     }
 
     pub fn has_taint(&self, key: &str) -> bool {

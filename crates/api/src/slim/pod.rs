@@ -214,6 +214,9 @@ pub enum InclusionPolicy {
 }
 
 impl Pod {
+    /// A field selector.
+    pub const NOT_ENDED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.metadata.labels.as_ref()?.get(key).map(String::as_str)
     }

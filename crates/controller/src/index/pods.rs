@@ -27,7 +27,8 @@ pub struct PodRecord {
     pub facts: PodFacts,
     /// Only metrics read them, so they are apart from the spec, where they would set like pods apart.
     pub limits: Arc<Resources>,
-    version: u64,
+    /// Its resource version.
+    pub version: u64,
     rare: Option<Arc<Rare>>,
 }
 
@@ -48,10 +49,6 @@ impl Deref for PodRecord {
 }
 
 impl PodRecord {
-    pub fn resource_version(&self) -> String {
-        self.version.to_string()
-    }
-
     /// Whether it depends on other objects: volume claims, devices or a runtime class that is yet to be applied.
     pub fn has_needs(&self) -> bool {
         self.needs().is_some()

@@ -163,18 +163,7 @@ impl Steering {
 /// Whether each DaemonSet that belongs on the node has its pod there.
 pub(crate) fn has_daemons(state: &State, node: &slim::Node) -> bool {
     let name = node.name_any();
-    let label = |key: &str| match key {
-        tenon_model::labels::NODE_NAME => Some(&*name),
-        _ => node.labels().get(key).map(String::as_str),
-    };
-    let taints = node.spec.taints.iter().filter(|taint| taint.key != keys::UNSCHEDULABLE_TAINT);
-    let taints: Vec<_> = taints.map(tenon_api::Taint::to_model).filter(tenon_model::Taint::is_hard).collect();
-    let belongs = |daemon: &&Pod| {
-        daemon.spec.node_selector.matches_with(label)
-            && daemon.spec.node_affinity.as_ref().is_none_or(|terms| terms.matches_with(label))
-            && taints.iter().all(|taint| daemon.spec.tolerates(taint))
-    };
-    state.daemons.iter().filter(belongs).all(|daemon| {
+    state.daemons.iter().filter(|daemon| node.suits(&daemon.spec)).all(|daemon| {
         let is_its = |pod: &Pod| pod.id.namespace == daemon.id.namespace && pod.daemon_set() == daemon.daemon_set();
         state.index.pods_on(&name).any(|record| is_its(&record.pod))
     })

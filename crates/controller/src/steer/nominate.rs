@@ -97,7 +97,7 @@ pub(super) fn match_queue_order(seats: &mut [Seat]) {
     }
     for places in replicas.into_values() {
         let mut pods: Vec<_> = places.iter().map(|&index| seats[index].pod.clone()).collect();
-        pods.sort_by_cached_key(|pod| pod.resource_version().parse::<u64>().ok());
+        pods.sort_by_key(|pod| pod.version);
         places.into_iter().zip(pods).for_each(|(index, pod)| seats[index].pod = pod);
     }
 }
@@ -111,14 +111,14 @@ pub(super) async fn nominate(context: &Context, Seat { pod, node }: &Seat) -> Re
             let mut state = context.state();
             let current =
                 state.index.pod(id).filter(|now| now.uid == pod.uid && now.wants_node() && now.nominated.is_none());
-            let version = current.map(|pod| pod.resource_version());
-            let Some(version) = version.filter(|version| tried.as_ref() != Some(version)) else { return Ok(()) };
+            let version = current.map(|pod| pod.version);
+            let Some(version) = version.filter(|version| tried != Some(*version)) else { return Ok(()) };
             // Before the write, so that the pod never stops counting as demand and a shutdown knows to clear it.
             state.index.note_nomination(id, node);
             state.steered.pods.insert(id.clone(), (node.clone(), Instant::now()));
             version
         };
-        match write(&context.api, id, &version, Some(node)).await {
+        match write(&context.api, id, &version.to_string(), Some(node)).await {
             Err(error) if error.code() == Some(409) => tried = Some(version),
             outcome => return outcome,
         }

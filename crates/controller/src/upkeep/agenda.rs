@@ -52,7 +52,7 @@ mod tests {
         let mut agenda = Agenda::default();
         let moved = [("a", 9), ("b", 20), ("b", 5), ("b", 7)].map(|(claim, time)| agenda.add(&claim.into(), at(time)));
         assert_eq!(moved, [true, false, true, false]);
-        assert_eq!(agenda.take_due(at(4)), []);
+        assert_eq!(agenda.take_due(at(4)), [""; 0]);
         assert_eq!(agenda.take_due(at(5)), ["b"]);
         assert_eq!(agenda.take_due(at(99)), ["a"]);
         assert_eq!(agenda.first(), None);

@@ -98,7 +98,7 @@ impl Kind for PodDisruptionBudget {
 
 impl Kind for slim::Pod {
     const REQUIRED: bool = true;
-    const ONLY: Option<&'static str> = Some("status.phase!=Succeeded,status.phase!=Failed");
+    const ONLY: Option<&'static str> = Some(Self::NOT_ENDED);
 }
 
 impl Kind for slim::DaemonSet {}

@@ -69,7 +69,7 @@ pub fn stage_of(claim: &NodeClaim) -> String {
     let Some((kind, stage)) = stages.into_iter().find(|(kind, _)| !claim.is_true(kind)) else {
         return "It is ready, and is held while pods are steered to it.".into();
     };
-    let awaited = |condition: &&tenon_api::Condition| condition.reason != "AwaitingReconciliation";
+    let awaited = |condition: &&tenon_api::Condition| condition.reason != tenon_api::conditions::AWAITING;
     match claim.condition(kind).filter(awaited).filter(|condition| !condition.message.is_empty()) {
         Some(condition) => format!("{stage}: {}.", condition.message.trim_end_matches('.')),
         None => format!("{stage} yet."),

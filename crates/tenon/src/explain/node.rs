@@ -166,7 +166,7 @@ impl<'a> Inquiry<'a> {
             Motive::Underutilized => "its pods can run for less",
         };
         let mut explanation = vec![format!("A move ({}) removes it{company}, as {why}.", kind_of(each))];
-        explanation.extend(each.launches.iter().map(|launch| match launch.pods.len() {
+        explanation.extend(each.launches.iter().map(|launch| match launch.real_pods() {
             0 => format!("It launches {} in its place.", Machine::from(&launch.choice)),
             pods => format!("It launches {}, for {}.", Machine::from(&launch.choice), counted(pods, "pod")),
         }));

@@ -16,7 +16,7 @@ fn a_new_version_that_says_nothing_new_wakes_nobody_but_is_kept() {
     let mut index = index();
     index.apply(pod("a", json!({})));
     assert_eq!(index.apply(pod("a", json!({"metadata": {"resourceVersion": "2"}}))), Change::default());
-    assert_eq!(index.pod(&PodId::new("default", "a")).unwrap().resource_version(), "2");
+    assert_eq!(index.pod(&PodId::new("default", "a")).unwrap().version, 2);
 }
 
 #[test]

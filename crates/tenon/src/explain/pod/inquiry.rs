@@ -179,7 +179,8 @@ impl Inquiry<'_> {
             let asked = launch.pod_requests.get(resource).as_f64() + launch.daemon_requests.get(resource).as_f64();
             100.0 * asked / launch.choice.instance_type.allocatable.get(resource).as_f64().max(f64::MIN_POSITIVE)
         };
-        let company = match launch.pods.len().saturating_sub(1) {
+        let company = match launch.real_pods().saturating_sub(1) {
+            0 if launch.pods.len() > 1 => "It shares the node with room that is kept in advance".into(),
             0 => "It has the node to itself".into(),
             others => format!("It shares the node with {}", counted(others, "other pod")),
         };

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashMap;
-use tenon_api::{keys, slim};
-use tenon_model::labels::NODE_NAME;
+use tenon_api::slim;
 use tenon_model::resources::PODS;
 use tenon_model::{PodId, PodSpec, Quantity, Resources, Text};
 
@@ -127,17 +126,8 @@ fn is_confined(record: &PodRecord) -> bool {
 }
 
 fn may_run_on(pod: &PodSpec, node: &slim::Node) -> bool {
-    let label = |key: &str| match key {
-        NODE_NAME => node.metadata.name.as_deref(),
-        _ => node.metadata.labels.as_ref()?.get(key).map(String::as_str),
-    };
     // Tenon's own cordon will be lifted.
-    let taints = node.spec.taints.iter().filter(|taint| taint.key != keys::UNSCHEDULABLE_TAINT);
-    node.metadata.deletion_timestamp.is_none()
-        && (!node.spec.unschedulable || node.is_held())
-        && taints.map(|taint| taint.to_model()).all(|taint| !taint.is_hard() || pod.tolerates(&taint))
-        && pod.node_selector.matches_with(label)
-        && pod.node_affinity.iter().chain(&pod.volume_reach).all(|terms| terms.matches_with(label))
+    node.metadata.deletion_timestamp.is_none() && (!node.spec.unschedulable || node.is_held()) && node.suits(pod)
 }
 
 /// Whether the pod may run on every node that the template may.
