@@ -103,10 +103,16 @@ pub fn answer(world: &mut World, call: &Call) -> Reply {
 
 /// Of the selectors, only that for a node's pods would leave anything out.
 fn list(world: &mut World, call: &Call) -> Reply {
+    let oldest = call.parameter("resourceVersion").map(|oldest| world.store.compacted.max(oldest.parse().unwrap()));
+    let lagging = oldest.filter(|_| world.mishap()).and_then(|oldest| world.pick(oldest..world.store.version));
+    if lagging.is_some() {
+        world.note("lagging list", &call.kind);
+    }
     let store = &mut world.store;
-    let (version, mut items) = match call.parameter("continue") {
-        Some(token) => store.pages[token.parse::<usize>().unwrap()].clone(),
-        None => (store.version, store.all(&call.kind)),
+    let (version, mut items) = match (call.parameter("continue"), lagging) {
+        (Some(token), _) => store.pages[token.parse::<usize>().unwrap()].clone(),
+        (None, Some(version)) => (version, store.all_at(&call.kind, version)),
+        (None, None) => (store.version, store.all(&call.kind)),
     };
     if version < store.compacted {
         return refusal(410);

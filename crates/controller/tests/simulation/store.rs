@@ -42,6 +42,17 @@ impl Store {
         self.kinds.get(kind).map(|kind| kind.objects.values().cloned().collect()).unwrap_or_default()
     }
 
+    /// The objects as they were at a version.
+    pub fn all_at(&self, kind: &str, version: u64) -> Vec<Arc<Value>> {
+        let mut objects = BTreeMap::new();
+        for (_, line) in self.kinds.get(kind).iter().flat_map(|kind| &kind.history).filter(|(at, _)| *at <= version) {
+            let mut event: Value = serde_json::from_str(line).unwrap();
+            let object = Arc::new(event["object"].take());
+            objects.insert(object.name().to_owned(), (event["type"] != "DELETED").then_some(object));
+        }
+        objects.into_values().flatten().collect()
+    }
+
     pub fn of_machine(&self, kind: &str, provider_id: &str) -> Option<Arc<Value>> {
         self.all(kind).into_iter().find(|object| object.provider_id() == provider_id)
     }
