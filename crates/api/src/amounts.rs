@@ -116,11 +116,9 @@ impl<'de> Deserialize<'de> for ResourceList {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<ResourceList, A::Error> {
-                let mut resources = Resources::default();
-                while let Some((name, Amount(amount))) = map.next_entry::<Text, _>()? {
-                    resources.set(name, amount);
-                }
-                Ok(ResourceList(resources))
+                let entries = std::iter::from_fn(|| map.next_entry::<Text, Amount>().transpose());
+                let amounts = entries.map(|entry| entry.map(|(name, Amount(amount))| (name, amount)));
+                amounts.collect::<Result<_, _>>().map(ResourceList)
             }
 
             fn visit_unit<E: de::Error>(self) -> Result<ResourceList, E> {

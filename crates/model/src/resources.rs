@@ -1,7 +1,8 @@
 //! Amounts by resource name.
 
-use std::collections::BTreeMap;
 use std::fmt;
+
+use arcstr::literal;
 
 use crate::{Quantity, Text};
 
@@ -12,27 +13,34 @@ pub const EPHEMERAL_STORAGE: &str = "ephemeral-storage";
 
 /// A resource list. A resource that is not listed counts as zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Resources(BTreeMap<Text, Quantity>);
+pub struct Resources {
+    /// In the order of their names. A map would take twice the memory for the usual few.
+    amounts: Vec<(Text, Quantity)>,
+}
 
 impl Resources {
     pub fn get(&self, name: &str) -> Quantity {
-        self.0.get(name).copied().unwrap_or_default()
+        self.position(name).map_or(Quantity::ZERO, |at| self.amounts[at].1)
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.position(name).is_ok()
     }
 
     pub fn set(&mut self, name: impl Into<Text>, amount: Quantity) {
-        self.0.insert(name.into(), amount);
+        let name = name.into();
+        match self.position(&name) {
+            Ok(at) => self.amounts[at].1 = amount,
+            Err(at) => self.amounts.insert(at, (name, amount)),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.amounts.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Text, Quantity)> {
-        self.0.iter().map(|(name, amount)| (name, *amount))
+        self.amounts.iter().map(|(name, amount)| (name, *amount))
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -41,7 +49,7 @@ impl Resources {
 
     /// Takes `other` away, stopping at zero.
     pub fn deduct(&mut self, other: &Self) {
-        for (name, amount) in &mut self.0 {
+        for (name, amount) in &mut self.amounts {
             *amount = (*amount - other.get(name)).max(Quantity::ZERO);
         }
     }
@@ -57,18 +65,35 @@ impl Resources {
 
     fn combine(&mut self, other: &Self, merge: impl Fn(Quantity, Quantity) -> Quantity) {
         for (name, theirs) in other.iter() {
-            match self.0.get_mut(name) {
-                Some(mine) => *mine = merge(*mine, theirs),
-                None => self.set(name.clone(), theirs),
+            match self.position(name) {
+                Ok(at) => self.amounts[at].1 = merge(self.amounts[at].1, theirs),
+                Err(at) => self.amounts.insert(at, (name.clone(), theirs)),
             }
         }
+    }
+
+    /// Where the resource is, or else where it would go.
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.amounts.binary_search_by(|(own, _)| own.as_str().cmp(name))
     }
 }
 
 impl<N: Into<Text>> FromIterator<(N, Quantity)> for Resources {
     fn from_iter<I: IntoIterator<Item = (N, Quantity)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, amount)| (name.into(), amount)).collect())
+        let mut amounts: Vec<_> = pairs.into_iter().map(|(name, amount)| (shared_name(name.into()), amount)).collect();
+        // Of two amounts with one name, the later stands.
+        amounts.reverse();
+        amounts.sort_by(|(a, _), (b, _)| a.cmp(b));
+        amounts.dedup_by(|(a, _), (b, _)| a == b);
+        amounts.shrink_to_fit();
+        Self { amounts }
     }
+}
+
+/// The name, in a copy that takes no memory if it is one of the usual.
+fn shared_name(name: Text) -> Text {
+    const USUAL: [Text; 4] = [literal!(CPU), literal!(MEMORY), literal!(PODS), literal!(EPHEMERAL_STORAGE)];
+    USUAL.into_iter().find(|usual| *usual == name).unwrap_or(name)
 }
 
 impl fmt::Display for Resources {
@@ -93,5 +118,20 @@ pub fn describe(name: &str, amount: Quantity) -> String {
         }
     } else {
         format!("{} {name}", rounded(value, 3))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_the_same_in_whatever_order_it_is_made_and_a_later_amount_stands() {
+        let pairs = [(PODS, 1), ("a.io/gpu", 2), (CPU, 3), (PODS, 4)].map(|(name, n)| (name, Quantity::from_units(n)));
+        let (collected, mut set, mut added) = (Resources::from_iter(pairs), Resources::default(), Resources::default());
+        pairs.into_iter().for_each(|(name, amount)| set.set(name, amount));
+        pairs[1..].iter().rev().for_each(|pair| added.add(&Resources::from_iter([*pair])));
+        assert_eq!(collected.to_string(), "a.io/gpu=2,cpu=3,pods=4");
+        assert_eq!([&set, &added], [&collected; 2]);
     }
 }

@@ -1,5 +1,6 @@
 //! NodeClaims and Nodes, linked by provider ID.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kube::ResourceExt;
@@ -60,6 +61,14 @@ pub fn expected_pods(claim: &NodeClaim) -> impl Iterator<Item = (&str, &str)> {
     claim.annotations().get(keys::PODS).into_iter().flat_map(|pods| pods.split(',')).filter_map(|id| id.split_once('/'))
 }
 
+/// Decoding leaves lists and maps half empty.
+fn compact(meta: &mut ObjectMeta) {
+    meta.managed_fields = None;
+    meta.labels = meta.labels.take().map(BTreeMap::from_iter);
+    meta.finalizers.iter_mut().for_each(Vec::shrink_to_fit);
+    meta.owner_references.iter_mut().for_each(Vec::shrink_to_fit);
+}
+
 impl Kind for NodeClaim {
     type Key = Text;
     type Kept = Arc<Self>;
@@ -70,7 +79,9 @@ impl Kind for NodeClaim {
 
     fn keep(mut self, _: &Text, index: &mut Index) -> Option<Self::Kept> {
         index.identity(&self.spec.node_class_ref)?;
-        self.metadata.managed_fields = None;
+        compact(&mut self.metadata);
+        self.status.iter_mut().for_each(|status| status.conditions.shrink_to_fit());
+        self.spec.requirements.shrink_to_fit();
         // Claims list hundreds of instance types, and all much the same ones.
         for requirement in &mut self.spec.requirements {
             requirement.values.shrink_to_fit();
@@ -109,7 +120,8 @@ impl Kind for slim::Node {
         &mut index.machines.nodes
     }
 
-    fn keep(self, _: &Text, _: &mut Index) -> Option<Self::Kept> {
+    fn keep(mut self, _: &Text, _: &mut Index) -> Option<Self::Kept> {
+        compact(&mut self.metadata);
         Some(Arc::new(self))
     }
 
