@@ -85,7 +85,8 @@ async fn work<K: Display>(mut worker: impl Worker, key: K, alarm: Arc<Notify>) -
 async fn until_rest(worker: &mut impl Worker, name: String, alarm: &Notify) {
     let mut failures = 0;
     loop {
-        let outcome = worker.step().await;
+        // A step is large, and thousands of tasks may be waiting for their turn.
+        let outcome = Box::pin(worker.step()).await;
         failures = if outcome.is_ok() { 0 } else { failures + 1 };
         match outcome {
             Ok(Next::Now) => {}

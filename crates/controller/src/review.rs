@@ -35,7 +35,13 @@ impl Worker for Reviewer {
         context.metrics.types.describe(&context.state().index, &context.cloud.sold_out().borrow());
         let reviews = context.cloud.review(&claims).await?;
         note_drift(&mut context.state(), &reviews);
-        let writes: Vec<_> = reviews.iter().map(|(name, review)| write(context, name, review)).collect();
+        let needs_writing =
+            |review: &Review| review.notice.is_some() || !review.labels.is_empty() || !review.annotations.is_empty();
+        let writes: Vec<_> = reviews
+            .iter()
+            .filter(|(_, review)| needs_writing(review))
+            .map(|(name, review)| write(context, name, review))
+            .collect();
         let outcomes: Vec<_> = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE).collect().await;
         outcomes.into_iter().collect::<Result<()>>()?;
         Ok(Next::After(PERIOD))
