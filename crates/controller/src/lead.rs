@@ -25,7 +25,7 @@ use crate::state::Alarms;
 use crate::status::Status;
 use crate::steer::{self, Steering};
 use crate::upkeep::Upkeep;
-use crate::watch::list;
+use crate::watch::collection;
 
 /// Within the 30 seconds that a pod is given by default.
 const SHUTDOWN: Duration = Duration::from_secs(20);
@@ -79,9 +79,12 @@ pub(crate) async fn lead(
 
 /// The watch may not show the last leader's latest claims yet, and their pods would be bought for again.
 async fn catch_up(context: &Context) {
-    let observe = |Guarded::<NodeClaim>(claim)| claim.into_iter().for_each(|claim| context.observe(claim));
+    let observe = |Guarded::<NodeClaim>(claim)| {
+        claim.into_iter().for_each(|claim| context.observe(claim));
+        kube::Result::<()>::Ok(())
+    };
     while matches!(context.settings.role, Role::Candidate(_))
-        && let Err(error) = list(&context.api, None, observe).await
+        && let Err(error) = collection::<NodeClaim>(context).list(None, observe).await
     {
         tracing::warn!(%error, "could not read the claims afresh");
         tokio::time::sleep(RETRY).await;

@@ -10,6 +10,7 @@ mod buffers;
 mod client;
 mod clock;
 mod collect;
+pub mod collection;
 mod context;
 mod controller;
 mod disrupt;

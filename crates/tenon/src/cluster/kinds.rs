@@ -20,6 +20,8 @@ pub trait Kind: Indexed + Resource<DynamicType = ()> + Clone + Debug + Serialize
     const SHAPES_CATALOG: bool = false;
     /// A field selector.
     const ONLY: Option<&'static str> = None;
+    /// There are so many that they are listed from the server's cache.
+    const NUMEROUS: bool = false;
 
     /// Removes what may hold a secret. Slim types other than Node never had any of it.
     fn scrub(&mut self) {}
@@ -99,6 +101,7 @@ impl Kind for PodDisruptionBudget {
 impl Kind for slim::Pod {
     const REQUIRED: bool = true;
     const ONLY: Option<&'static str> = Some(Self::NOT_ENDED);
+    const NUMEROUS: bool = true;
 }
 
 impl Kind for slim::DaemonSet {}

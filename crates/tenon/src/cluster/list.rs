@@ -1,21 +1,29 @@
-//! One kind's objects, a page at a time.
+//! One kind's objects, with failures put in a user's words.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
-use kube::api::ListParams;
-use kube::{Api, Resource};
+use anyhow::{bail, ensure};
+use kube::Resource;
 use serde::de::DeserializeOwned;
 use tenon_api::slim::Guarded;
+use tenon_controller::collection::{ANY_VERSION, Collection};
 
 use super::Cluster;
 use super::progress::Progress;
 use crate::output::counted;
 
-const PAGE: u32 = 1000;
-pub(super) const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 const MOST_NOTES: usize = 5;
+
+/// Which objects, and from where.
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub namespace: Option<&'a str>,
+    pub fields: Option<&'a str>,
+    pub labels: Option<&'a str>,
+    /// The server's cache will do, which is faster and may lag.
+    pub cached: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Listed {
@@ -27,49 +35,38 @@ pub enum Listed {
 
 impl Cluster {
     /// An object that cannot be decoded is left out, with a note.
-    pub(super) fn list<K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned>(
+    pub(super) fn list<K: Resource<DynamicType = ()> + Clone + DeserializeOwned>(
         &self,
-        api: &Api<Guarded<K>>,
-        params: ListParams,
+        Scope { namespace, fields, labels, cached }: Scope,
         notes: &mut Vec<String>,
         mut take: impl FnMut(K) -> anyhow::Result<()>,
     ) -> anyhow::Result<Listed> {
-        let (mut params, plural, server) = (params.limit(PAGE), K::plural(&()), &self.server);
+        let (path, plural, server) = (K::url_path(&(), namespace), K::plural(&()), &self.server);
+        let collection = Collection { client: &self.client, path, fields, labels, patience: PATIENCE };
         let (mut progress, mut malformed) = (Progress::start(&plural), 0);
-        loop {
-            let first = params.continue_token.is_none();
-            let reply = self.runtime.block_on(async { tokio::time::timeout(PAGE_TIMEOUT, api.list(&params)).await });
-            let page = match reply.map_err(|_| anyhow!("{server} did not list {plural} within a minute"))? {
-                Ok(page) => page,
-                Err(kube::Error::Api(status)) => match status.code {
-                    403 if first => return Ok(Listed::Forbidden),
-                    404 if first => return Ok(Listed::Unknown),
-                    401 => bail!("{server} did not accept your credentials: log in again"),
-                    code => bail!("{server} refused to list {plural} ({code}): {}", status.message),
-                },
-                Err(error) => {
-                    let error = anyhow::Error::from(error);
-                    bail!("could not read the cluster at {server}: {}", error.root_cause());
+        let outcome = self.runtime.block_on(collection.list(cached.then_some(ANY_VERSION), |Guarded(object)| {
+            progress.advance();
+            object.map(&mut take).unwrap_or_else(|invalid| {
+                malformed += 1;
+                if malformed <= MOST_NOTES {
+                    let parts = [invalid.metadata.namespace, invalid.metadata.name];
+                    let (kind, name) = (K::kind(&()), Vec::from_iter(parts.into_iter().flatten()).join("/"));
+                    notes.push(format!("{kind} {name} is left out, as it cannot be read: {}.", invalid.error));
                 }
+                Ok(())
+            })
+        }));
+        if let Err(error) = outcome {
+            let Some(kube::Error::Api(status)) = error.downcast_ref() else {
+                ensure!(!error.is::<kube::Error>(), "could not read the cluster at {server}: {}", error.root_cause());
+                return Err(error);
             };
-            progress.advance(page.items.len());
-            for Guarded(object) in page.items {
-                match object {
-                    Ok(object) => take(object)?,
-                    Err(invalid) => {
-                        malformed += 1;
-                        if malformed <= MOST_NOTES {
-                            let parts = [invalid.metadata.namespace, invalid.metadata.name];
-                            let (kind, name) = (K::kind(&()), Vec::from_iter(parts.into_iter().flatten()).join("/"));
-                            notes.push(format!("{kind} {name} is left out, as it cannot be read: {}.", invalid.error));
-                        }
-                    }
-                }
-            }
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                break;
-            }
+            return match status.code {
+                403 if progress.count == 0 => Ok(Listed::Forbidden),
+                404 if progress.count == 0 => Ok(Listed::Unknown),
+                401 => bail!("{server} did not accept your credentials: log in again"),
+                code => bail!("{server} refused to list {plural} ({code}): {}", status.message),
+            };
         }
         if malformed > MOST_NOTES {
             notes.push(format!("The same goes for {}.", counted(malformed - MOST_NOTES, "more object")));

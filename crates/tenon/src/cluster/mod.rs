@@ -14,15 +14,14 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::ListParams;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config, Resource, ResourceExt};
+use kube::{Client, Config, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_controller::published;
 use tokio::runtime::Runtime;
 
 pub use self::kinds::{Kind, KindVisitor, each_kind};
-use self::list::Listed;
+use self::list::{Listed, Scope};
 pub use self::picture::Picture;
 use crate::BadInput;
 
@@ -119,8 +118,8 @@ impl Cluster {
         notes: &mut Vec<String>,
         keep: impl Fn(K) -> Option<T>,
     ) -> anyhow::Result<Vec<T>> {
-        let (api, mut kept) = (Api::all(self.client.clone()), Vec::new());
-        let listed = self.list(&api, ListParams::default().fields(fields), notes, |object: K| {
+        let mut kept = Vec::new();
+        let listed = self.list(Scope { fields: Some(fields), ..Scope::default() }, notes, |object: K| {
             kept.extend(keep(object));
             Ok(())
         })?;
@@ -136,17 +135,14 @@ impl Cluster {
 
     /// The objects in which the leader keeps what only it knows. There may be none.
     pub fn published(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<ConfigMap>> {
-        let api = match &self.tenon_namespace {
-            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
-            None => Api::all(self.client.clone()),
-        };
+        let scope =
+            Scope { namespace: self.tenon_namespace.as_deref(), labels: Some(published::SELECTOR), ..Scope::default() };
         let mut maps = Vec::new();
-        let listed =
-            self.list(&api, ListParams::default().labels(published::SELECTOR), notes, |mut map: ConfigMap| {
-                kinds::keep_own_annotations(&mut map.metadata);
-                maps.push(map);
-                Ok(())
-            })?;
+        let listed = self.list(scope, notes, |mut map: ConfigMap| {
+            kinds::keep_own_annotations(&mut map.metadata);
+            maps.push(map);
+            Ok(())
+        })?;
         if listed == Listed::Forbidden {
             notes.push(
                 "You may not list the ConfigMaps that the daemon publishes. If you may in its namespace, give \
@@ -182,9 +178,9 @@ impl<S: Sink> KindVisitor for Reading<'_, S> {
         if !K::LISTED || self.purpose == Purpose::Catalog && !K::SHAPES_CATALOG {
             return Ok(());
         }
-        let (Cluster { client, server, .. }, mut named) = (self.cluster, BTreeSet::new());
-        let only = ListParams { field_selector: K::ONLY.map(Into::into), ..ListParams::default() };
-        let listed = self.cluster.list(&Api::all(client.clone()), only, self.notes, |mut object: K| {
+        let (server, mut named) = (&self.cluster.server, BTreeSet::new());
+        let scope = Scope { fields: K::ONLY, cached: K::NUMEROUS, ..Scope::default() };
+        let listed = self.cluster.list(scope, self.notes, |mut object: K| {
             object.scrub();
             named.extend(object.names());
             self.sink.take(object)

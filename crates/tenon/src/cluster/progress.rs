@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
+const SHOWN_EVERY: usize = 500;
 
 pub struct Progress<'a> {
     what: &'a str,
-    count: usize,
+    pub count: usize,
 }
 
 impl<'a> Progress<'a> {
@@ -15,9 +16,11 @@ impl<'a> Progress<'a> {
         Self { what, count: 0 }
     }
 
-    pub fn advance(&mut self, more: usize) {
-        self.count += more;
-        show(&format!("Reading {}: {}", self.what, self.count));
+    pub fn advance(&mut self) {
+        self.count += 1;
+        if self.count.is_multiple_of(SHOWN_EVERY) {
+            show(&format!("Reading {}: {}", self.what, self.count));
+        }
     }
 }
 

@@ -6,16 +6,15 @@ use kube::core::Request;
 use tenon_api::buffer::{BufferTemplate, Reading, TemplateRef};
 
 use super::Cluster;
-use super::list::PAGE_TIMEOUT;
+use super::list::PATIENCE;
 
 impl Cluster {
     pub(super) fn template(&self, target: &TemplateRef) -> anyhow::Result<BufferTemplate> {
         let (path, server) = (target.path(), &self.server);
         let (collection, name) = path.rsplit_once('/').unwrap_or_default();
         let request = Request::new(collection).get(name, &GetParams::default())?;
-        let reply = self
-            .runtime
-            .block_on(async { tokio::time::timeout(PAGE_TIMEOUT, self.client.request_text(request)).await });
+        let reply =
+            self.runtime.block_on(async { tokio::time::timeout(PATIENCE, self.client.request_text(request)).await });
         let reading = match reply.map_err(|_| anyhow!("{server} did not send {target} within a minute"))? {
             Ok(object) => Reading::of(&object),
             Err(kube::Error::Api(status)) => Reading::of_refusal(status.code, &status.message)

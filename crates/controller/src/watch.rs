@@ -1,22 +1,18 @@
 //! Keeping the state in step with one kind of object.
 
-mod list;
-
 use std::fmt::Debug;
-use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::{AsyncBufRead, AsyncBufReadExt, TryFutureExt};
+use futures::{AsyncBufReadExt, TryFutureExt};
 use kube::Resource;
 use kube::api::{ObjectMeta, WatchEvent};
-pub(crate) use list::list;
 use serde::de::DeserializeOwned;
 use tenon_api::slim::Guarded;
 
+use crate::collection::{ANY_VERSION, Collection};
 use crate::context::Context;
 use crate::pace::Backoff;
-use crate::requests::Requests;
 use crate::state::State;
 
 /// Short, since the daemon is blind meanwhile.
@@ -25,8 +21,6 @@ const RETRY: Backoff = Backoff { first: Duration::from_millis(200), longest: Dur
 const ABSENT: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_secs(120) };
 /// A connection that has been silent for this long is taken for dead.
 const SILENCE: Duration = Duration::from_secs(290);
-/// Any version that the server's cache holds.
-const ANY_VERSION: &str = "0";
 
 pub(crate) enum Update<K> {
     Apply(K),
@@ -98,8 +92,12 @@ struct Follower<'c> {
 impl Follower<'_> {
     async fn list<K: Watched>(&mut self) -> kube::Result<()> {
         K::fold(&mut self.context.state(), Update::ListBegins);
+        let apply = |object| {
+            self.apply::<K>(object);
+            kube::Result::<()>::Ok(())
+        };
         let not_older_than = self.version.as_deref().filter(|_| K::NUMEROUS);
-        let version = list::<K>(&self.context.api, not_older_than, |object| self.apply(object)).await?;
+        let version = collection::<K>(self.context).list(not_older_than, apply).await?;
         (self.version, self.failures) = (version, 0);
         K::fold(&mut self.context.state(), Update::ListEnds);
         self.context.mark_synced(self.kind);
@@ -110,10 +108,11 @@ impl Follower<'_> {
     async fn watch<K: Watched>(&mut self) -> kube::Result<()> {
         let from = self.version.as_deref().unwrap_or_default();
         let query = [("watch", "true"), ("allowWatchBookmarks", "true"), ("resourceVersion", from)];
-        let (mut body, mut line) = (pin!(open::<K>(&self.context.api, &query).await?), Vec::new());
+        let source = collection::<K>(self.context);
+        let (mut body, mut line) = (pin!(source.open(&query).await?), Vec::new());
         // A server that ends every watch at once must not be asked in a tight loop.
         let soonest = tokio::time::sleep(RETRY.first);
-        while patiently(body.read_until(b'\n', &mut line).map_err(kube::Error::ReadEvents)).await.is_ok()
+        while source.patiently(body.read_until(b'\n', &mut line).map_err(kube::Error::ReadEvents)).await.is_ok()
             && line.ends_with(b"\n")
         {
             self.take(event::<K>(&line).map_err(kube::Error::SerdeError)?)?;
@@ -159,17 +158,14 @@ fn event<K: DeserializeOwned>(line: &[u8]) -> serde_json::Result<WatchEvent<Guar
     }
 }
 
-/// The body of a list or a watch.
-async fn open<K: Watched>(api: &Requests, query: &[(&str, &str)]) -> kube::Result<impl AsyncBufRead + use<K>> {
-    let pairs = query.iter().copied().chain(K::ONLY.map(|only| ("fieldSelector", only)));
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-    let request = http::Request::get(format!("{}?{query}", K::url_path(&(), None))).body(Vec::new());
-    patiently(api.0.request_stream(request.map_err(kube::Error::HttpError)?)).await
-}
-
-async fn patiently<T>(read: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-    let silent = |elapsed| Err(kube::Error::ReadEvents(io::Error::from(elapsed)));
-    tokio::time::timeout(SILENCE, read).await.unwrap_or_else(silent)
+pub(crate) fn collection<K: Watched>(context: &Context) -> Collection<'_> {
+    Collection {
+        client: &context.api.0,
+        path: K::url_path(&(), None),
+        fields: K::ONLY,
+        labels: None,
+        patience: SILENCE,
+    }
 }
 
 #[cfg(test)]
