@@ -1,5 +1,6 @@
 //! Launches by creating a Node, and deletes by deleting it.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use tenon_api::{Conditioned, NodeClaim, slim};
 use tenon_cloud::{
     CloudError, Identity, Machine, Mandate, Method, NodeClasses, OfferingId, Pace, Provider, RepairPolicy,
 };
-use tenon_model::{Catalog, Choice, StockId};
+use tenon_model::{Catalog, Choice, StockId, Text};
 use tokio::sync::{Mutex, MutexGuard, OnceCell, watch};
 
 use crate::booting::Booting;
@@ -200,7 +201,18 @@ impl Provider for Kwok {
         // In this order, a machine whose Node appears meanwhile is seen at least once.
         let mut machines = self.booting.all().await;
         let ours = ListParams::default().labels(&IDENTITY.class_label());
-        let listed = list_all(self.nodes(), ours, |node| node::from_node(&node)).await?;
+        // A large fleet has few distinct labels.
+        let mut texts = BTreeSet::<Text>::new();
+        let mut share = |text: Text| {
+            texts.insert(text.clone());
+            texts.get(&text).cloned().unwrap_or(text)
+        };
+        let machine_of = |node| {
+            let machine = node::from_node(&node)?;
+            let labels = machine.labels.into_iter().map(|(key, value)| (share(key), share(value))).collect();
+            Some(Machine { labels, ..machine })
+        };
+        let listed = list_all(self.nodes(), ours, machine_of).await?;
         machines.extend(listed.into_iter().map(|machine| (machine.provider_id.clone(), machine)));
         Ok(machines.into_values().collect())
     }
@@ -209,12 +221,12 @@ impl Provider for Kwok {
 async fn list_all<K: Clone + Debug + DeserializeOwned, T>(
     api: Api<K>,
     params: ListParams,
-    keep: impl Fn(K) -> Option<T>,
+    mut keep: impl FnMut(K) -> Option<T>,
 ) -> Result<Vec<T>, CloudError> {
     let (mut params, mut kept) = (params.limit(PAGE), Vec::new());
     loop {
         let page = api.list(&params).await.map_err(classify)?;
-        kept.extend(page.items.into_iter().filter_map(&keep));
+        kept.extend(page.items.into_iter().filter_map(&mut keep));
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(kept);

@@ -1,5 +1,7 @@
 //! Nodes that exist or have been asked for.
 
+use std::sync::Arc;
+
 use crate::labels::{self, HOSTNAME, NODE_NAME};
 use crate::{Attachments, Labels, Pod, PodId, Resources, StockId, Taint, Text, Usage};
 
@@ -24,7 +26,8 @@ pub struct Node {
     /// `None` for a node that belongs to no pool.
     pub pool: Option<Text>,
     pub state: NodeState,
-    pub labels: Labels,
+    /// Shared, as a search for moves copies every node.
+    pub labels: Arc<Labels>,
     /// While it is arriving, without the taints that will go by themselves.
     pub taints: Vec<Taint>,
     pub allocatable: Resources,

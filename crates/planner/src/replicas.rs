@@ -56,7 +56,7 @@ pub fn arriving(launch: &Launch) -> Node {
         name: format!("(new) {}", launch.name).into(),
         pool: Some(launch.pool.clone()),
         state: NodeState::Arriving,
-        labels,
+        labels: labels.into(),
         taints: launch.taints.clone(),
         allocatable: machine.allocatable.clone(),
         attach_limits: machine.attach_limits.clone(),

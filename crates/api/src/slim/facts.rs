@@ -1,5 +1,7 @@
 //! Where a pod stands: whether it wants a node, and how a drain treats it.
 
+use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,7 +18,7 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 const STUCK_AFTER_SECONDS: i64 = 60;
 
 /// What the annotation `karpenter.sh/do-not-disrupt` does for a pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Protection {
     None,
     /// It is neither `true` nor a positive duration, and protects nothing.
@@ -47,6 +49,14 @@ pub struct PodFacts {
     pub judged: bool,
     /// The scheduler found no node for it.
     pub unschedulable: bool,
+    pub health: Health,
+    pub created: Option<Timestamp>,
+    pub traits: Arc<PodTraits>,
+}
+
+/// The facts that most pods have in common, so that they can share one copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodTraits {
     pub gated: bool,
     pub default_scheduler: bool,
     pub critical: bool,
@@ -58,16 +68,22 @@ pub struct PodFacts {
     pub stateful: bool,
     /// No controller would create another.
     pub bare: bool,
-    pub health: Health,
     pub tolerates_disruption: bool,
     pub protection: Protection,
     /// Cluster Autoscaler's annotation, where it is `true` or `false`.
     pub safe_to_evict: Option<bool>,
     pub deletion_cost: i32,
     pub grace_period: Duration,
-    pub created: Option<Timestamp>,
     /// When the grace period of its deletion ends.
     pub deletion: Option<Timestamp>,
+}
+
+impl Deref for PodFacts {
+    type Target = PodTraits;
+
+    fn deref(&self) -> &PodTraits {
+        &self.traits
+    }
 }
 
 impl PodFacts {
@@ -125,12 +141,7 @@ impl Pod {
         let owned_by = |kind: &str| self.controller().is_some_and(|owner| owner.kind == kind);
         let grace = spec.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE_SECONDS);
         let bound = !spec.node_name.is_empty();
-        PodFacts {
-            node: given(&spec.node_name),
-            nominated: given(&self.status.nominated_node_name).filter(|_| !bound),
-            meant_for: self.named_node().filter(|_| !bound && owned_by("DaemonSet")),
-            judged: bound || scheduled.is_some(),
-            unschedulable: !bound && scheduled.is_some_and(|scheduled| scheduled.reason == "Unschedulable"),
+        let traits = PodTraits {
             gated: !spec.scheduling_gates.is_empty(),
             default_scheduler: matches!(&*spec.scheduler_name, "" | "default-scheduler"),
             critical: system_priority(&spec.priority_class_name).is_some(),
@@ -138,14 +149,22 @@ impl Pod {
             mirror: owned_by("Node"),
             stateful: owned_by("StatefulSet"),
             bare: self.controller().is_none_or(|owner| owner.controller != Some(true)),
-            health: self.health(),
             tolerates_disruption: spec.tolerations.iter().any(tolerates_disruption),
             protection: self.protection(),
             safe_to_evict: annotation(&self.metadata, SAFE_TO_EVICT).and_then(|text| text.parse().ok()),
             deletion_cost: annotation(&self.metadata, DELETION_COST).and_then(|text| text.parse().ok()).unwrap_or(0),
             grace_period: Duration::from_secs(grace.try_into().unwrap_or(0)),
-            created: self.metadata.creation_timestamp.as_ref().map(|time| time.0),
             deletion: self.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+        };
+        PodFacts {
+            node: given(&spec.node_name),
+            nominated: given(&self.status.nominated_node_name).filter(|_| !bound),
+            meant_for: self.named_node().filter(|_| !bound && owned_by("DaemonSet")),
+            judged: bound || scheduled.is_some(),
+            unschedulable: !bound && scheduled.is_some_and(|scheduled| scheduled.reason == "Unschedulable"),
+            health: self.health(),
+            created: self.metadata.creation_timestamp.as_ref().map(|time| time.0),
+            traits: Arc::new(traits),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Built-in objects, cut down to what Tenon reads.
 //!
 //! Everything else is skipped while decoding, so env values, commands and managed fields are never held. Each type
-//! works with kube's watcher and with files, and is written back as a Kubernetes object.
+//! works with watches and with files, and is written back as a Kubernetes object.
 
 /// Declares part of an object. As for the API server, a field that is absent or `null` has its zero value.
 macro_rules! part {
@@ -81,7 +81,7 @@ mod storage;
 
 pub use cluster::*;
 pub(crate) use facts::system_priority;
-pub use facts::{Health, PodFacts, Protection};
+pub use facts::{Health, PodFacts, PodTraits, Protection};
 pub use gang::{GangRole, GangSpec, TaskGroup};
 pub use guarded::Guarded;
 pub use kube::core::error_boundary::InvalidObject;

@@ -1,5 +1,7 @@
 //! A claim and its Node, described as the planner sees them.
 
+use std::sync::Arc;
+
 use kube::ResourceExt;
 use tenon_api::conditions::{INITIALIZED, REGISTERED};
 use tenon_api::{Conditioned, NodeClaim, Taint, keys, slim};
@@ -36,7 +38,7 @@ impl Index {
         model.pool = claim.pool().map(|pool| self.texts.text(pool));
         let synced = labelled(labels::REGISTERED) || initialized && node.is_some();
         if !synced {
-            model.labels.extend(self.texts.labels(claim.labels()));
+            Arc::make_mut(&mut model.labels).extend(self.texts.labels(claim.labels()));
         }
         if claim.provider_id().is_some() {
             self.add_launched(&mut model, claim, initialized);
@@ -50,7 +52,7 @@ impl Index {
             let passes = |t: &Taint| t.is_ephemeral() || claim.spec.startup_taints.iter().any(|own| own.same_slot(t));
             model.taints.retain(|taint| !passes(&taint.into()));
             for label in [labels::REGISTERED, labels::INITIALIZED] {
-                model.labels.insert(self.texts.text(label), self.texts.text("true"));
+                Arc::make_mut(&mut model.labels).insert(self.texts.text(label), self.texts.text("true"));
             }
         }
         model.state = match node {
@@ -70,7 +72,7 @@ impl Index {
         let cordoned = node.spec.unschedulable && !node.is_held();
         let taints = node.spec.taints.iter().filter(|taint| cordoned || taint.key != keys::UNSCHEDULABLE_TAINT);
         let taints = taints.filter(|taint| taint.key != keys::NEXT_TAINT);
-        let labels = self.texts.labels(node.labels());
+        let labels = Arc::new(self.texts.labels(node.labels()));
         let holds_room = self.pods_placed(name).filter(|record| record.node.is_some() || self.is_preempting(record));
         let mut pods: Vec<_> = holds_room.map(|record| record.pod.clone()).collect();
         pods.shrink_to_fit();
@@ -127,7 +129,7 @@ impl Index {
         model.may_draw_on = choices.iter().filter_map(Choice::stock_id).collect();
         match choices.iter().find(|choice| choice.offering().available).or(choices.first()) {
             Some(choice) => {
-                model.labels.extend(choice.instance_type.labels_with(choice.offering()));
+                Arc::make_mut(&mut model.labels).extend(choice.instance_type.labels_with(choice.offering()));
                 model.allocatable = choice.instance_type.allocatable.clone();
                 model.attach_limits = choice.instance_type.attach_limits.clone();
             }

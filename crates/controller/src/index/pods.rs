@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use rustc_hash::FxHashMap;
-use tenon_api::slim::{self, Needs, PodFacts};
+use tenon_api::slim::{self, Needs, PodFacts, PodTraits};
 use tenon_model::{Labels, Owner, OwnerId, Pod, PodId, PodSpec, Resources, Text};
 
 use super::advance::Membership;
@@ -112,6 +112,7 @@ pub struct Pods {
     limits: Interner<Arc<Resources>>,
     labels: Interner<Arc<Labels>>,
     owners: Interner<Arc<Owner>>,
+    traits: Interner<Arc<PodTraits>>,
 }
 
 impl Kind for slim::Pod {
@@ -282,6 +283,7 @@ impl Index {
         for name in facts.node.iter_mut().chain(&mut facts.nominated) {
             *name = self.texts.text(name);
         }
+        facts.traits = self.pods.traits.share(Arc::unwrap_or_clone(facts.traits));
         let spec = self.pods.specs.share(pod.model_spec());
         let (needs, gang) = (pod.needs().map(|needs| (needs, spec.clone())), self.membership(id, pod));
         let mut record = PodRecord {

@@ -53,7 +53,7 @@ fn node(pool: &Pool, launch: &Launch) -> Node {
         name: format!("(new) {}", launch.name).into(),
         pool: Some(pool.name.clone()),
         state: NodeState::Arriving,
-        labels,
+        labels: labels.into(),
         taints: pool.taints_for(&offering.capacity_type).cloned().collect(),
         allocatable: instance_type.allocatable.clone(),
         attach_limits: instance_type.attach_limits.clone(),

@@ -74,7 +74,7 @@ fn candidates(snapshot: &Snapshot, pool: &Pool, key: &Text, demand: &Demand) -> 
     if demand.groups.keys.contains(&**key) {
         // A spread or an affinity may need a domain that other nodes have, or will have.
         let labels =
-            snapshot.nodes.iter().map(|node| &node.labels).chain(snapshot.pools.iter().map(|pool| &pool.labels));
+            snapshot.nodes.iter().map(|node| &*node.labels).chain(snapshot.pools.iter().map(|pool| &pool.labels));
         let listed =
             snapshot.pools.iter().flat_map(|pool| pool.requirements.iter()).filter(is_about).flat_map(examples);
         values.extend(labels.filter_map(|labels| labels.get(key).cloned()).chain(listed).map(Some));

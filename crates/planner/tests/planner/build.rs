@@ -138,7 +138,7 @@ pub fn node(name: &str, zone: &str, allocatable: &str, pods: Vec<Pod>) -> Node {
     let labels = labelled(&format!("{}={zone}", labels::ZONE));
     Node {
         name: name.into(),
-        labels,
+        labels: labels.into(),
         allocatable: resources(&format!("{allocatable},pods=110")),
         pods,
         ..Node::default()

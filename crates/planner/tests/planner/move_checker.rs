@@ -66,7 +66,8 @@ impl Case {
     }
 
     fn spot_to_spot(&mut self) {
-        edit(&mut self.snapshot, 0).labels.insert(labels::CAPACITY_TYPE.into(), labels::SPOT.into());
+        Arc::make_mut(&mut edit(&mut self.snapshot, 0).labels)
+            .insert(labels::CAPACITY_TYPE.into(), labels::SPOT.into());
         self.fall_back_to("c2 a spot");
     }
 
@@ -177,7 +178,7 @@ fn a_pod_that_has_left_no_longer_counts_where_it_was() {
 fn a_source_and_a_launch_are_domains_of_a_spread_throughout() {
     let two_zones: Edit = |case| case.give_pods(0, |spec| spec.spreads.push(spread(ZONE, "web")));
     let source_alone_in_its_zone: Edit = |case| {
-        edit(&mut case.snapshot, 2).labels.insert(ZONE.into(), "b".into());
+        Arc::make_mut(&mut edit(&mut case.snapshot, 2).labels).insert(ZONE.into(), "b".into());
         case.moves[0].launches[0].choice = choice(&case.snapshot.pools[0], "c2 b");
     };
     assert_refused("web-1 makes a skew of 2", &[two_zones, source_alone_in_its_zone]);

@@ -17,7 +17,7 @@ fn any_slot() -> Pool {
 #[test]
 fn a_spread_reaches_a_value_that_only_a_full_node_has() {
     let mut full = node("full", "a", "cpu=0", vec![]);
-    full.labels.extend(labelled("slot=7"));
+    std::sync::Arc::make_mut(&mut full.labels).extend(labelled("slot=7"));
     let web = PodSpec { spreads: vec![spread("slot", "web")], ..spec("cpu=500m") };
     let plan = placed(&Snapshot { nodes: vec![full.into()], ..cluster([any_slot()], [replicas("web", 4, web)]) });
     assert!(values(&plan, "slot").contains(&"7".into()));

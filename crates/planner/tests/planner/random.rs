@@ -186,8 +186,8 @@ impl Dice {
         });
         let residents = residents.collect();
         let mut node = node(&format!("node-{index}"), self.pick(&["a", "b", "c", "d"]), "cpu=6,memory=16Gi", residents);
-        node.labels.extend(labelled(&format!("{CAPACITY_TYPE}={ON_DEMAND},{ARCH}=amd64")));
-        node.labels.extend(self.maybe(40, |dice| (RACK.into(), dice.pick(&RACKS).into())));
+        Arc::make_mut(&mut node.labels).extend(labelled(&format!("{CAPACITY_TYPE}={ON_DEMAND},{ARCH}=amd64")));
+        Arc::make_mut(&mut node.labels).extend(self.maybe(40, |dice| (RACK.into(), dice.pick(&RACKS).into())));
         node.taints.extend(self.maybe(20, |_| TAINT.parse().unwrap()));
         node.state =
             self.pick(&[NodeState::Open, NodeState::Open, NodeState::Arriving, NodeState::Closed, NodeState::Leaving]);

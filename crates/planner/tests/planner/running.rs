@@ -15,7 +15,7 @@ pub fn bought(name: &str, pool: &Pool, choice: &Choice, custom_labels: &Labels) 
     Node {
         name: name.into(),
         pool: Some(pool.name.clone()),
-        labels: labels.into_iter().flatten().collect(),
+        labels: Labels::from_iter(labels.into_iter().flatten()).into(),
         taints: pool.taints_for(&offering.capacity_type).cloned().collect(),
         allocatable: machine.allocatable.clone(),
         attach_limits: machine.attach_limits.clone(),
