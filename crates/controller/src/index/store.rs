@@ -61,7 +61,7 @@ pub fn same_meta(old: &ObjectMeta, new: &ObjectMeta) -> bool {
 }
 
 /// Which object, and which version of it. One that no API server has stored has neither.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Stamp {
     uid: Option<NonZeroU64>,
     version: Option<NonZeroU64>,
@@ -129,6 +129,13 @@ impl<K: Ord + Clone, V> Store<K, V> {
     pub fn admits(&self, key: &K, stamp: Stamp) -> bool {
         let outdated = |held: &Entry<V>| held.round == self.round && stamp.is_older_than(held.stamp);
         !stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) && !self.entries.get(key).is_some_and(outdated)
+    }
+
+    /// Returns whether a relist shows the version that is held. A second copy of each would leave the heap full of holes.
+    pub fn keep_if_unchanged(&mut self, key: &K, stamp: Stamp) -> bool {
+        let unchanged =
+            |held: &&mut Entry<V>| held.round != self.round && stamp.version.is_some() && held.stamp == stamp;
+        self.entries.get_mut(key).filter(unchanged).map(|held| held.round = self.round).is_some()
     }
 
     pub fn insert(&mut self, key: K, value: V, stamp: Stamp) -> Option<V> {
