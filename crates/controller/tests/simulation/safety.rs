@@ -101,7 +101,12 @@ pub fn before_create(world: &mut World, kind: &str, claim: &Value) {
 fn forbid_twin(world: &mut World, claim: &Value) {
     let mut coming = world.store.all(CLAIMS);
     coming.retain(|other| !other.annotation(keys::PODS).is_empty() && other.annotation(keys::REPLACES).is_empty());
-    coming.retain(|other| !other.is("Registered") && !is_leaving(world, other));
+    // A node may have opened and filled while no leader could record that it had registered.
+    let has_pods = |claim: &Value| {
+        let node = world.store.of_machine(NODES, claim.provider_id());
+        node.is_some_and(|node| world.store.all(PODS).iter().any(|pod| pod.node_name() == node.name()))
+    };
+    coming.retain(|other| !other.is("Registered") && !is_leaving(world, other) && !has_pods(other));
     let pods = claim.annotation(keys::PODS);
     let Some(twin) = coming.iter().find(|other| other.annotation(keys::PODS) == pods) else { return };
     let is_homeless = |pod: &Value| {
