@@ -7,7 +7,6 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
-use kube::api::ObjectMeta;
 use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 use tenon_api::{keys, slim};
@@ -29,7 +28,6 @@ use crate::state::State;
 pub(super) const RECHECK: Duration = Duration::from_secs(5);
 const EVICTION_RETRY: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
 const EVICTIONS_AT_ONCE: usize = 8;
-const WHY: &str = "its node is being removed";
 
 #[derive(Default)]
 pub(super) struct Drain {
@@ -59,6 +57,20 @@ enum Removal {
     Evict,
     /// The node's deadline leaves the pod only this long, whatever protects it.
     Delete(Duration),
+}
+
+impl Tenant {
+    fn new(id: PodId, uid: &str, facts: &slim::PodFacts, now: Timestamp) -> Self {
+        Self {
+            id,
+            uid: uid.into(),
+            critical: facts.critical,
+            daemon: facts.daemon,
+            protected: facts.is_protected(now),
+            grace: facts.grace_period,
+            ends: facts.deletion,
+        }
+    }
 }
 
 impl Drain {
@@ -105,7 +117,7 @@ impl Drain {
 
 async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<()> {
     let Removal::Delete(grace) = removal else {
-        return evict(context, &tenant.id, &tenant.uid, WHY).await;
+        return evict(context, &tenant.id, &tenant.uid, "its node is being removed").await;
     };
     let subject = Subject::pod(&tenant.id, &tenant.uid);
     let event = subject.normal("Disrupted", "deleted, as its node's terminationGracePeriod is ending");
@@ -117,44 +129,32 @@ async fn remove(context: &Context, tenant: &Tenant, removal: Removal) -> Result<
     Ok(())
 }
 
-/// A watch that lags may hide a pod, which would end with its machine whatever its budget.
-pub(super) async fn is_vacant(context: &Context, node: &str) -> Result<bool> {
-    let (mut readable, mut vacant) = (Vec::new(), true);
-    for slim::Guarded(pod) in context.read_pods_on(node).await? {
+/// Reads the node's pods afresh, as one that the watch hides would end with its machine whatever its budget.
+///
+/// `None` if the node is vacant. Otherwise those of its pods that cannot be decoded, which no watch will bring.
+pub(super) async fn last_tenants(context: &Context, node: &str) -> Result<Option<Vec<Tenant>>> {
+    let pods = context.read_pods_on(node).await?;
+    let (state, now) = (context.state(), context.clock.now());
+    let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
+    let (mut unreadable, mut any_hidden) = (Vec::new(), false);
+    for slim::Guarded(pod) in pods {
         match pod {
-            Ok(pod) => readable.push(pod),
-            Err(invalid) => vacant &= !see_off_unreadable(context, invalid.metadata).await?,
+            Ok(pod) => any_hidden |= !is_deleted(&pod) && !is_seen(&pod),
+            Err(invalid) => {
+                let pod = slim::Pod { metadata: invalid.metadata, ..slim::Pod::default() };
+                // A daemon may tolerate the taint, and would then come back for ever.
+                let facts = Some(pod.facts()).filter(|facts| facts.is_drainable(now) && !facts.daemon);
+                unreadable.extend(facts.map(|facts| Tenant::new(pod_id(&pod.metadata), uid(&pod), &facts, now)));
+            }
         }
     }
-    let state = context.state();
-    let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
-    let none_hidden = readable.iter().all(|pod| is_deleted(pod) || is_seen(pod));
     // The watch may have brought a pod while the list was on its way.
-    Ok(vacant && none_hidden && tenants(&state, node, context.clock.now()).is_empty())
-}
-
-/// Evicts a pod of which only the metadata can be read, and returns whether the drain must wait for it.
-async fn see_off_unreadable(context: &Context, metadata: ObjectMeta) -> Result<bool> {
-    let pod = slim::Pod { metadata, ..slim::Pod::default() };
-    let (facts, now) = (pod.facts(), context.clock.now());
-    // A daemon may tolerate the taint, and would then come back for ever.
-    let awaited = facts.is_drainable(now) && !facts.daemon;
-    if awaited && facts.is_active() && !facts.is_protected(now) {
-        evict(context, &pod_id(&pod.metadata), uid(&pod), WHY).await?;
-    }
-    Ok(awaited)
+    let vacant = unreadable.is_empty() && !any_hidden && tenants(&state, node, now).is_empty();
+    Ok((!vacant).then_some(unreadable))
 }
 
 pub(super) fn tenants(state: &State, node: &str, now: Timestamp) -> Vec<Tenant> {
-    let tenant = |record: &Arc<PodRecord>| Tenant {
-        id: record.pod.id.clone(),
-        uid: record.uid.to_string(),
-        critical: record.critical,
-        daemon: record.daemon,
-        protected: record.is_protected(now),
-        grace: record.grace_period,
-        ends: record.deletion,
-    };
+    let tenant = |record: &Arc<PodRecord>| Tenant::new(record.pod.id.clone(), &record.uid, record, now);
     state.index.pods_on(node).filter(|pod| pod.is_drainable(now)).map(tenant).collect()
 }
 
@@ -184,6 +184,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::fixtures::node;
     use crate::script::{Script, refusal};
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -206,17 +207,19 @@ mod tests {
         const EVICT: &str = "POST /api/v1/namespaces/shop/pods/web/eviction";
         let daemon =
             json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": "d", "controller": true}]);
-        for (mut metadata, eviction, vacant) in [
-            (json!({}), Some((EVICT, 201, json!({}))), Some(false)),
-            (json!({}), Some(refusal(EVICT, 429)), None),
-            (json!({"annotations": {keys::DO_NOT_DISRUPT: "true"}}), None, Some(false)),
-            (json!({"ownerReferences": daemon}), None, Some(true)),
+        for (mut metadata, eviction, awaited) in [
+            (json!({}), Some((EVICT, 201, json!({}))), true),
+            (json!({}), Some(refusal(EVICT, 429)), true),
+            (json!({"annotations": {keys::DO_NOT_DISRUPT: "true"}}), None, true),
+            (json!({"ownerReferences": daemon}), None, false),
         ] {
             (metadata["namespace"], metadata["name"]) = ("shop".into(), "web".into());
             let pod = json!({"metadata": metadata, "spec": {"tolerations": [{"operator": "Novel"}]}});
             let list = ("GET /api/v1/pods", 200, json!({"metadata": {}, "items": [pod]}));
             let script = Script::new([list].into_iter().chain(eviction));
-            assert_eq!(is_vacant(&script.context, "n").await.ok(), vacant);
+            let tenants = last_tenants(&script.context, "n").await.unwrap();
+            assert_eq!(tenants.is_some(), awaited);
+            Drain::default().step(&script.context, &node(&[]), &tenants.unwrap_or_default(), None).await;
             script.assert_played();
         }
     }

@@ -11,7 +11,7 @@ use tenon_cloud::{Deletion, Machine};
 use tenon_model::labels::{CAPACITY_TYPE, NODE_POOL, ZONE};
 use tokio::time::Instant;
 
-use super::drain::{Drain, RECHECK, is_vacant, tenants};
+use super::drain::{Drain, RECHECK, last_tenants, tenants};
 use crate::clock::{left, since};
 use crate::context::Context;
 use crate::error::{Result, found};
@@ -169,10 +169,10 @@ impl Attempts {
             return Ok(Some(Next::After(settling)));
         }
         if !self.caught_up && deadline.is_none_or(|deadline| now < deadline) {
-            self.caught_up = is_vacant(context, &name).await?;
-            if !self.caught_up {
-                return Ok(Some(Next::After(RECHECK)));
+            if let Some(unreadable) = last_tenants(context, &name).await? {
+                return Ok(Some(Next::After(self.drain.step(context, node, &unreadable, deadline).await)));
             }
+            self.caught_up = true;
         }
         verdicts.push((DRAINED, Verdict::TRUE));
 
