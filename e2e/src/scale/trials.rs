@@ -17,8 +17,12 @@ use crate::process::Process;
 use crate::{ControlPlane, DEADLINE, Object, Request, api};
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// With no write or list for this long, the daemon has caught up. It outlasts the shortest drain.
-const QUIET: Duration = Duration::from_secs(7);
+/// With no write or list for this long, the daemon has caught up.
+const QUIET: Duration = Duration::from_secs(4);
+/// For the lone pods' nodes to go, and for the search that follows.
+const SETTLING: Duration = Duration::from_secs(90);
+/// It holds a round of garbage collection.
+const IDLE: Duration = Duration::from_secs(120);
 const LONE_PODS: usize = 9;
 const CHURN_PER_MINUTE: u32 = 600;
 const CHURN_ALIVE: usize = 200;
@@ -66,11 +70,12 @@ pub async fn lone_pods(plane: &ControlPlane, fleet: &Fleet) -> Result<()> {
 }
 
 pub async fn idle(plane: &ControlPlane, daemon: &Process) -> Result<()> {
+    sleep(SETTLING).await;
     let (earlier, spent) = (plane.requests()?.len(), cpu(daemon.id())?);
-    sleep(MINUTE).await;
-    row("CPU in an idle minute", share_of_a_core(cpu(daemon.id())? - spent, MINUTE));
-    row("Writes in that minute", writes_since(plane, earlier)?);
-    row("Memory after it", Memory::of(daemon.id())?);
+    sleep(IDLE).await;
+    row("CPU in two idle minutes", share_of_a_core(cpu(daemon.id())? - spent, IDLE));
+    row("Writes in those", writes_since(plane, earlier)?);
+    row("Memory after them", Memory::of(daemon.id())?);
     Ok(())
 }
 
