@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::{AsyncBufRead, AsyncBufReadExt, TryFutureExt};
 use kube::core::ObjectList;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Deserializer;
 use tenon_api::slim::Guarded;
 
@@ -63,16 +63,26 @@ impl Collection<'_> {
         }
     }
 
+    /// From etcd, and not from the cache.
+    pub(crate) async fn latest_version(&self) -> kube::Result<Option<String>> {
+        let page: ObjectList<IgnoredAny> =
+            self.patiently(self.client.request(self.request(&[("limit", "1")])?)).await?;
+        Ok(page.metadata.resource_version)
+    }
+
     /// The body of a list or a watch.
     pub(crate) async fn open(&self, query: &[(&str, &str)]) -> kube::Result<impl AsyncBufRead + use<>> {
+        self.patiently(self.client.request_stream(self.request(query)?)).await
+    }
+
+    fn request(&self, query: &[(&str, &str)]) -> kube::Result<http::Request<Vec<u8>>> {
         let selectors = [Some("fieldSelector").zip(self.fields), Some("labelSelector").zip(self.labels)];
         let pairs = query.iter().copied().chain(selectors.into_iter().flatten());
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        let request = http::Request::get(format!("{}?{query}", self.path)).body(Vec::new());
-        self.patiently(self.client.request_stream(request.map_err(kube::Error::HttpError)?)).await
+        http::Request::get(format!("{}?{query}", self.path)).body(Vec::new()).map_err(kube::Error::HttpError)
     }
 
-    pub(crate) async fn patiently<T>(&self, read: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
+    async fn patiently<T>(&self, read: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
         tokio::time::timeout(self.patience, read).await.unwrap_or_else(|_| {
             let message = format!("the server has sent nothing for {} s", self.patience.as_secs());
             Err(kube::Error::ReadEvents(io::Error::new(io::ErrorKind::TimedOut, message)))
@@ -87,8 +97,9 @@ fn take_whole_items<K: DeserializeOwned, E: From<kube::Error>>(
 ) -> Result<(), E> {
     let Some(marker) = text.windows(ITEMS.len()).position(|window| window == ITEMS) else { return Ok(()) };
     let start = marker + ITEMS.len();
-    let mut end = start;
-    while let Some((item, length)) = first_item(&text[end..]).map_err(kube::Error::SerdeError)? {
+    // A number that is cut off would read as malformed, and no whole item comes after the last comma.
+    let (mut end, whole) = (start, text.iter().rposition(|&byte| byte == b',').map_or(0, |comma| comma + 1).max(start));
+    while let Some((item, length)) = first_item(&text[end..whole]).map_err(kube::Error::SerdeError)? {
         take(item)?;
         end += length;
     }
@@ -130,7 +141,7 @@ mod tests {
     use crate::watch::collection;
 
     fn pod(name: impl ToString) -> serde_json::Value {
-        json!({"metadata": {"name": name.to_string(), "labels": {"text": "é\"items\":[],"}}, "spec": {"priority": -12}})
+        json!({"metadata": {"name": name.to_string(), "labels": {"text": "é\"items\":[],"}}, "spec": {"skipped": -1.5}})
     }
 
     fn into(taken: &mut Vec<Guarded<Pod>>) -> impl FnMut(Guarded<Pod>) -> kube::Result<()> {

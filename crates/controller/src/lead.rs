@@ -41,6 +41,7 @@ pub(crate) async fn lead(
     let mut loops = JoinSet::new();
     let act = async {
         let ((), publisher) = tokio::join!(biased; catch_up(context), Publisher::resume(context.clone()));
+        context.state().note_takeover();
         context.state().take_up_work();
         metrics::lead(context);
         let (shared, search) = (context.clone(), Search::new(context.clone(), random.fork()));

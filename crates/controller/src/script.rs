@@ -69,6 +69,14 @@ impl Script {
         Self { context: controller.context, left, strays }
     }
 
+    /// Returns once the last request has been made, for a loop that would go on to ask for more.
+    pub async fn played(&self) {
+        while !self.left.lock().unwrap().is_empty() {
+            assert_eq!(*self.strays.lock().unwrap(), [""; 0], "requests that the script lacks");
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     pub fn assert_played(&self) {
         assert_eq!(*self.strays.lock().unwrap(), [""; 0], "requests that the script lacks");
         assert_eq!(*self.left.lock().unwrap(), [], "requests that were never made");

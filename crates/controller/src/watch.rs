@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::{AsyncBufReadExt, TryFutureExt};
+use futures::AsyncBufReadExt;
 use kube::Resource;
 use kube::api::{ObjectMeta, WatchEvent};
 use serde::de::DeserializeOwned;
@@ -19,8 +19,10 @@ use crate::state::State;
 const RETRY: Backoff = Backoff { first: Duration::from_millis(200), longest: Duration::from_secs(5) };
 /// How often a kind that the cluster may lack is looked for.
 const ABSENT: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_secs(120) };
-/// A connection that has been silent for this long is taken for dead.
+/// A watch that has been silent for this long is taken for dead.
 const SILENCE: Duration = Duration::from_secs(290);
+/// The same for a list, while which nothing may act.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) enum Update<K> {
     Apply(K),
@@ -47,12 +49,12 @@ pub(crate) trait Watched:
 
 /// Lists and then watches, for ever.
 pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
-    let mut follower = Follower { context, kind, version: K::NUMEROUS.then(|| ANY_VERSION.into()), failures: 0 };
-    let mut listed = false;
+    let version = K::NUMEROUS.then(|| ANY_VERSION.into());
+    let mut follower = Follower { context, kind, version, listed: false, failures: 0 };
     loop {
-        let outcome = if listed { follower.watch::<K>().await } else { follower.list::<K>().await };
+        let outcome = if follower.listed { follower.watch::<K>().await } else { follower.list::<K>().await };
         let Err(error) = outcome else {
-            listed = true;
+            follower.failures = 0;
             continue;
         };
         follower.failures += 1;
@@ -71,11 +73,11 @@ pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
             Some(410 | 429) => {}
             _ => tracing::warn!(kind, %error, "a watch failed, and will resume"),
         }
-        // The server has not reached our version, as after etcd is restored.
-        if code == Some(504) {
+        // The cache may be behind us, or its one reply too long for the server's time limit. Pages have neither fault.
+        if !follower.listed && code != Some(429) {
             follower.version = None;
         }
-        listed &= !matches!(code, Some(404 | 410 | 504));
+        follower.listed &= !matches!(code, Some(404 | 410));
         tokio::time::sleep(backoff.after(follower.failures)).await;
     }
 }
@@ -85,6 +87,8 @@ struct Follower<'c> {
     kind: &'static str,
     /// The latest that has been seen.
     version: Option<String>,
+    /// A watch can carry on from that version.
+    listed: bool,
     /// In a row.
     failures: u32,
 }
@@ -98,7 +102,7 @@ impl Follower<'_> {
         };
         let not_older_than = self.version.as_deref().filter(|_| K::NUMEROUS);
         let version = collection::<K>(self.context).list(not_older_than, apply).await?;
-        (self.version, self.failures) = (version, 0);
+        (self.version, self.listed) = (version, true);
         K::fold(&mut self.context.state(), Update::ListEnds);
         self.context.mark_synced(self.kind);
         Ok(())
@@ -106,20 +110,33 @@ impl Follower<'_> {
 
     /// Until the server ends the watch, or falls silent.
     async fn watch<K: Watched>(&mut self) -> kube::Result<()> {
+        if self.failures > 0 && self.is_ahead_of_server::<K>().await? {
+            tracing::warn!(kind = self.kind, "the cluster's versions have gone back, so it is listed again");
+            (self.version, self.listed) = (None, false);
+            return Ok(());
+        }
         let from = self.version.as_deref().unwrap_or_default();
         let query = [("watch", "true"), ("allowWatchBookmarks", "true"), ("resourceVersion", from)];
-        let source = collection::<K>(self.context);
-        let (mut body, mut line) = (pin!(source.open(&query).await?), Vec::new());
+        let (mut body, mut line) = (pin!(collection::<K>(self.context).open(&query).await?), Vec::new());
         // A server that ends every watch at once must not be asked in a tight loop.
         let soonest = tokio::time::sleep(RETRY.first);
-        while source.patiently(body.read_until(b'\n', &mut line).map_err(kube::Error::ReadEvents)).await.is_ok()
-            && line.ends_with(b"\n")
-        {
+        while let Ok(read) = tokio::time::timeout(SILENCE, body.read_until(b'\n', &mut line)).await {
+            read.map_err(kube::Error::ReadEvents)?;
+            if !line.ends_with(b"\n") {
+                break;
+            }
             self.take(event::<K>(&line).map_err(kube::Error::SerdeError)?)?;
             line.clear();
         }
         soonest.await;
         Ok(())
+    }
+
+    /// As after etcd is restored. The server would accept the watch, and send nothing until it had caught up.
+    async fn is_ahead_of_server<K: Watched>(&self) -> kube::Result<bool> {
+        let number = |version: Option<&str>| version?.parse::<u64>().ok();
+        let latest = number(collection::<K>(self.context).latest_version().await?.as_deref());
+        Ok(latest.is_some_and(|latest| Some(latest) < number(self.version.as_deref())))
     }
 
     fn take<K: Watched>(&mut self, event: WatchEvent<Guarded<K>>) -> kube::Result<()> {
@@ -164,7 +181,7 @@ pub(crate) fn collection<K: Watched>(context: &Context) -> Collection<'_> {
         path: K::url_path(&(), None),
         fields: K::ONLY,
         labels: None,
-        patience: SILENCE,
+        patience: PATIENCE,
     }
 }
 
@@ -174,7 +191,7 @@ mod tests {
     use tenon_api::{NodePool, slim};
 
     use super::*;
-    use crate::script::{Script, refusal};
+    use crate::script::{Exchange, Script, refusal};
 
     #[tokio::test(start_paused = true)]
     async fn a_list_is_asked_for_within_seconds_however_long_the_server_has_refused() {
@@ -189,18 +206,41 @@ mod tests {
         }
     }
 
+    const CACHED: &str = "GET /api/v1/pods?limit=500&resourceVersion=0&";
+    const PAGED: &str = "GET /api/v1/pods?limit=500&fieldSelector=";
+    const LATEST: &str = "GET /api/v1/pods?limit=1&";
+    const WATCH_FROM_8: &str = "GET /api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=8&";
+
+    fn listed(request: &'static str, version: &str) -> Exchange {
+        (request, 200, json!({"metadata": {"resourceVersion": version}, "items": []}))
+    }
+
+    async fn assert_asks(exchanges: impl IntoIterator<Item = Exchange>) {
+        let script = Script::new(exchanges);
+        tokio::select! {
+            biased;
+            () = script.played() => {}
+            () = follow::<slim::Pod>(&script.context, "Pod") => panic!("the watch ended"),
+        }
+    }
+
     #[tokio::test(start_paused = true)]
-    async fn a_relist_never_goes_back_in_time_unless_the_server_has() {
-        let listed = |request, version| (request, 200, json!({"metadata": {"resourceVersion": version}, "items": []}));
-        let script = Script::new([
-            listed("GET /api/v1/pods?limit=500&resourceVersion=0&", "8"),
-            refusal("GET /api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=8&", 410),
-            refusal("GET /api/v1/pods?limit=500&resourceVersion=8&resourceVersionMatch=NotOlderThan&", 504),
-            listed("GET /api/v1/pods?limit=500&fieldSelector=", "3"),
-            refusal("GET /api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=3&", 429),
-        ]);
-        // Two failures in a row have passed by then, and the last has not.
-        tokio::time::timeout(RETRY.first * 7 / 2, follow::<slim::Pod>(&script.context, "Pod")).await.unwrap_err();
-        script.assert_played();
+    async fn a_relist_never_goes_back_in_time() {
+        let relist = "GET /api/v1/pods?limit=500&resourceVersion=8&resourceVersionMatch=NotOlderThan&";
+        assert_asks([listed(CACHED, "8"), refusal(WATCH_FROM_8, 410), refusal(relist, 429), listed(relist, "9")]).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_list_that_the_cache_fails_to_give_is_asked_for_in_pages() {
+        for failure in [refusal(CACHED, 504), (CACHED, 200, json!("cut off"))] {
+            assert_asks([failure, listed(PAGED, "8"), refusal(WATCH_FROM_8, 500)]).await;
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_watch_resumes_after_a_failure_unless_the_servers_versions_have_gone_back() {
+        for (latest, next) in [("8", refusal(WATCH_FROM_8, 500)), ("3", listed(PAGED, "3"))] {
+            assert_asks([listed(CACHED, "8"), refusal(WATCH_FROM_8, 500), listed(LATEST, latest), next]).await;
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! One kind's objects, with failures put in a user's words.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use kube::Resource;
+use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tenon_api::slim::Guarded;
 use tenon_controller::collection::{ANY_VERSION, Collection};
@@ -44,9 +45,13 @@ impl Cluster {
         let (path, plural, server) = (K::url_path(&(), namespace), K::plural(&()), &self.server);
         let collection = Collection { client: &self.client, path, fields, labels, patience: PATIENCE };
         let (mut progress, mut malformed) = (Progress::start(&plural), 0);
-        let outcome = self.runtime.block_on(collection.list(cached.then_some(ANY_VERSION), |Guarded(object)| {
+        let mut seen = HashSet::new();
+        let mut take_once = |object: Guarded<K>| {
+            if cached && !seen.insert((object.namespace(), object.name_any())) {
+                return Ok(());
+            }
             progress.advance();
-            object.map(&mut take).unwrap_or_else(|invalid| {
+            object.0.map(&mut take).unwrap_or_else(|invalid| {
                 malformed += 1;
                 if malformed <= MOST_NOTES {
                     let parts = [invalid.metadata.namespace, invalid.metadata.name];
@@ -55,7 +60,15 @@ impl Cluster {
                 }
                 Ok(())
             })
-        }));
+        };
+        let mut outcome = self.runtime.block_on(collection.list(cached.then_some(ANY_VERSION), &mut take_once));
+        // The server cuts off a reply that takes over a minute, as the cache's one page may on a slow link.
+        let is_cut_off = |error: &anyhow::Error| {
+            matches!(error.downcast_ref(), Some(kube::Error::ReadEvents(_) | kube::Error::SerdeError(_)))
+        };
+        if cached && outcome.as_ref().is_err_and(is_cut_off) {
+            outcome = self.runtime.block_on(collection.list(None, take_once));
+        }
         if let Err(error) = outcome {
             let Some(kube::Error::Api(status)) = error.downcast_ref() else {
                 ensure!(!error.is::<kube::Error>(), "could not read the cluster at {server}: {}", error.root_cause());

@@ -61,6 +61,21 @@ fn every_page_is_read_and_what_cannot_be_is_noted_in_a_snapshot_too() {
 }
 
 #[test]
+fn pods_that_the_cache_fails_to_give_whole_are_read_in_pages_and_none_twice() {
+    let reply = |request: &str| match request {
+        _ if request.contains("resourceVersion=0") => pods(request),
+        _ if request.contains("continue=next") => Ok("cut off".into()),
+        _ if request.starts_with("pods?") => {
+            let items = [pods(request)?["items"][0].take(), pods("pods?continue=next")?["items"][0].take()];
+            Ok(json!({"metadata": {}, "items": items}))
+        }
+        _ => pods(request),
+    };
+    let snapshot = against("snapshot", reply);
+    assert_eq!(["\"first\"", "\"last\""].map(|name| snapshot.stdout.matches(name).count()), [1, 1], "{snapshot:?}");
+}
+
+#[test]
 fn a_list_that_matters_and_is_not_whole_gives_no_answer() {
     let forbidden = against("plan", |request| if request.starts_with("nodes?") { Err(403) } else { pods(request) });
     assert!(forbidden.stdout.is_empty() && forbidden.stderr.contains("may not list nodes"), "{forbidden:?}");
