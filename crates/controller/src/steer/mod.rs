@@ -140,6 +140,7 @@ impl Steering {
         }
         let refused = context.state().index.unbound().filter(|pod| pod.unschedulable).count();
         nominate::spare_the_scheduler(&mut seats, refused);
+        nominate::skip_the_smallest(&mut seats);
         nominate::match_queue_order(&mut seats);
         let writes: Vec<_> = seats.iter().map(|seat| nominate::nominate(context, seat)).collect();
         let mut outcomes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);

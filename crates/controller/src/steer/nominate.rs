@@ -9,7 +9,7 @@ use prometheus::IntCounterVec;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use tenon_api::slim;
-use tenon_model::resources::CPU;
+use tenon_model::resources::{CPU, MEMORY};
 use tenon_model::{PodId, Text};
 use tokio::time::Instant;
 
@@ -28,6 +28,9 @@ const PROGRESS: Duration = Duration::from_secs(10);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(120);
 /// The most that nominations times refused pods may come to: some seconds of the scheduler's time.
 const MOST_STRAIN: usize = 5_000_000;
+/// Of an opening with so many pods, the smallest are not nominated, up to this share of what all ask for.
+const MANY: usize = 100;
+const SKIPPED_SHARE: f64 = 0.1;
 
 /// The pods that have been nominated and not yet bound, with their node and when they were.
 pub(crate) struct Steered {
@@ -72,6 +75,30 @@ pub(super) fn adopt(state: &mut State) {
     }
 }
 
+/// Drops the seats of the smallest pods, which fit in the room that the others leave, and take a third of the writes.
+///
+/// A few then miss out. That is worth it only beside spread pods, some of which will need another node in any case.
+pub(super) fn skip_the_smallest(seats: &mut Vec<Seat>) {
+    if seats.len() < MANY || seats.iter().all(|seat| seat.pod.pod.spec.spreads.is_empty()) {
+        return;
+    }
+    let asked = |seat: &Seat| [CPU, MEMORY].map(|name| seat.pod.pod.spec.requests.get(name).as_f64());
+    let totals = seats.iter().map(asked).fold([1.0; 2], |sum, own| [sum[0] + own[0], sum[1] + own[1]]);
+    let size = |seat: &Seat| f64::max(asked(seat)[0] / totals[0], asked(seat)[1] / totals[1]);
+    let mut sizes: Vec<_> = seats.iter().map(size).collect();
+    sizes.sort_by(f64::total_cmp);
+    let mut left = SKIPPED_SHARE * sizes.iter().sum::<f64>();
+    let smallest_kept = sizes.into_iter().find(|size| {
+        left -= size;
+        left < 0.0
+    });
+    seats.retain(|seat| Some(size(seat)) >= smallest_kept || seat.pod.has_needs() || needs_device(seat));
+}
+
+fn needs_device(seat: &Seat) -> bool {
+    seat.pod.pod.spec.requests.iter().any(|(name, _)| name.contains('/'))
+}
+
 /// Drops the seats that would slow the scheduler down too much, with `refused` pods in its queue.
 ///
 /// It weighs every nomination for each pod that its own node does not take, so a backlog costs it the square of its size.
@@ -79,7 +106,7 @@ pub(super) fn adopt(state: &mut State) {
 pub(super) fn spare_the_scheduler(seats: &mut Vec<Seat>, refused: usize) {
     let most = MOST_STRAIN / refused.max(seats.len()).max(1);
     if seats.len() > most {
-        seats.retain(|seat| seat.pod.pod.spec.requests.iter().any(|(name, _)| name.contains('/')));
+        seats.retain(needs_device);
         seats.sort_by_key(|seat| Reverse(seat.pod.pod.spec.requests.get(CPU)));
         seats.truncate(most);
     }
@@ -185,6 +212,29 @@ async fn write(api: &Requests, id: &PodId, version: &str, node: Option<&str>) ->
 mod tests {
     use super::*;
     use crate::index::tests::{index, pod};
+
+    #[test]
+    fn beside_spread_pods_the_smallest_of_many_are_not_steered_unless_they_need_devices() {
+        let steered = |small: usize, spreads: &[serde_json::Value]| {
+            let mut index = index();
+            let kinds = [(20, json!({"cpu": 8})), (small, json!({"cpu": "100m"})), (1, json!({"a.io/gpu": 1}))];
+            let requests = kinds.into_iter().flat_map(|(count, requests)| vec![requests; count]);
+            let seat = |(number, requests): (usize, _)| {
+                let containers = [json!({"resources": {"requests": requests}})];
+                let spec = json!({"containers": containers, "topologySpreadConstraints": spreads});
+                index.apply(pod(&number.to_string(), json!({"spec": spec})));
+                Seat { pod: index.pod(&PodId::new("default", number.to_string())).unwrap().clone(), node: "n".into() }
+            };
+            let mut seats = requests.enumerate().map(seat).collect();
+            skip_the_smallest(&mut seats);
+            seats.len()
+        };
+        let spread = [json!({"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"})];
+        assert_eq!(steered(100, &spread), 21);
+        assert_eq!(steered(100, &[]), 121, "with no spread, the plan comes true in one round");
+        assert_eq!(steered(50, &spread), 71, "they are few");
+        assert_eq!(steered(400, &spread), 421, "they ask for over a tenth");
+    }
 
     #[test]
     fn in_a_large_backlog_only_the_largest_pods_that_need_devices_are_steered() {
