@@ -39,15 +39,18 @@ pub(super) struct Attempts {
 
 /// Deleting either object deletes the other.
 pub(super) async fn follow_node(context: &Context, claim: &NodeClaim, node: Option<&slim::Node>) -> Result<Next> {
-    let name = claim.status.as_ref().and_then(|status| status.node_name.as_deref());
-    if let (None, Some(name)) = (node, name) {
-        let afresh = found(context.api.get::<slim::Node>(&node_path(name)).await)?;
-        if afresh.is_some_and(|node| node.provider_id() == claim.provider_id()) {
-            return Ok(Next::After(MACHINE_POLL));
-        }
+    if node.is_none() && has_unseen_node(context, claim).await? {
+        return Ok(Next::After(MACHINE_POLL));
     }
     context.delete_claim(claim, "node_deleted").await?;
     Ok(Next::WhenWoken)
+}
+
+/// For a claim whose Node is not in the index, which may only mean that the watch lags.
+async fn has_unseen_node(context: &Context, claim: &NodeClaim) -> Result<bool> {
+    let Some(name) = claim.status.as_ref().and_then(|status| status.node_name.as_deref()) else { return Ok(false) };
+    let afresh = found(context.api.get::<slim::Node>(&node_path(name)).await)?;
+    Ok(afresh.is_some_and(|node| node.provider_id() == claim.provider_id()))
 }
 
 impl Attempts {
@@ -71,6 +74,9 @@ impl Attempts {
             return Ok(Next::Now);
         }
 
+        if node.is_none() && !claim.is_true(INSTANCE_TERMINATING) && has_unseen_node(context, claim).await? {
+            return Ok(Next::After(MACHINE_POLL));
+        }
         let mut verdicts = Vec::new();
         let mut next = None;
         let joined = node.filter(|node| claim.is_true(REGISTERED) || is_guarded(*node));
@@ -266,4 +272,24 @@ async fn release_node(context: &Context, node: &slim::Node) -> Result<()> {
 async fn release<K: Watched>(context: &Context, object: &K) -> Result<()> {
     let others: Vec<_> = object.finalizers().iter().filter(|finalizer| *finalizer != keys::FINALIZER).collect();
     found(context.patch(object, json!({"metadata": {"finalizers": others}})).await).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use tenon_api::conditions::LAUNCHED;
+
+    use super::*;
+    use crate::fixtures::{claim, deleted, node};
+    use crate::script::Script;
+
+    #[tokio::test]
+    async fn a_machine_is_not_ended_under_a_node_that_the_watch_has_yet_to_show() {
+        let mut claim = deleted(claim(&[LAUNCHED, REGISTERED]));
+        claim.finalizers_mut().push(keys::FINALIZER.into());
+        claim.status.get_or_insert_default().node_name = Some("n".into());
+        let script = Script::new([("GET /api/v1/nodes/n", 200, json!(node(&[])))]);
+        let next = Attempts::default().terminate(&script.context, &claim, None, None).await.unwrap();
+        assert_eq!(next, Next::After(MACHINE_POLL));
+        script.assert_played();
+    }
 }

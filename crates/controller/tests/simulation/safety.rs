@@ -113,7 +113,11 @@ fn forbid_twin(world: &mut World, claim: &Value) {
         let is_going = world.store.claim_of_node(pod.node_name()).is_some_and(|claim| is_leaving(world, &claim));
         pod.node_name().is_empty() || is_going
     };
-    if world.store.all(PODS).iter().filter(|pod| is_homeless(pod)).count() <= coming.len() {
+    let homeless = world.store.all(PODS).into_iter().filter(|pod| is_homeless(pod));
+    let homeless: Vec<_> = homeless.map(|pod| format!("default/{}", pod.name())).collect();
+    // A claim whose own pods have gone may suit none of the others.
+    let is_awaited = |claim: &Value| claim.annotation(keys::PODS).split(',').any(|pod| homeless.contains(&pod.into()));
+    if homeless.len() <= coming.iter().filter(|other| is_awaited(other)).count() {
         world.fail("one claim a demand", format_args!("{} and {} are both for {pods}", twin.name(), claim.name()));
     }
 }
