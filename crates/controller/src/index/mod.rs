@@ -120,7 +120,7 @@ impl Index {
     /// Takes an object from a watch, a list, a file or the reply to a write. One that is out of date is ignored.
     pub fn apply<K: Indexed>(&mut self, object: K) -> Change {
         let (key, stamp) = (K::Key::of(object.meta(), &mut self.texts), Stamp::of(object.meta()));
-        if !K::store(self).admits(&key, stamp) || K::store(self).keep_if_unchanged(&key, stamp) {
+        if !K::store(self).admits(&key, stamp) {
             return Change::default();
         }
         let Some(new) = object.keep(&key, self) else {

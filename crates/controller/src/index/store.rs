@@ -126,16 +126,21 @@ impl<K: Ord + Clone, V> Store<K, V> {
     }
 
     /// The first word of a relist is taken whatever its version, since versions go back when etcd is restored.
-    pub fn admits(&self, key: &K, stamp: Stamp) -> bool {
-        let outdated = |held: &Entry<V>| held.round == self.round && stamp.is_older_than(held.stamp);
-        !stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) && !self.entries.get(key).is_some_and(outdated)
-    }
-
-    /// Returns whether a relist shows the version that is held. A second copy of each would leave the heap full of holes.
-    pub fn keep_if_unchanged(&mut self, key: &K, stamp: Stamp) -> bool {
-        let unchanged =
-            |held: &&mut Entry<V>| held.round != self.round && stamp.version.is_some() && held.stamp == stamp;
-        self.entries.get_mut(key).filter(unchanged).map(|held| held.round = self.round).is_some()
+    ///
+    /// If it is the version that is held, that is only marked as seen: a second copy of each would leave the heap full of holes.
+    pub fn admits(&mut self, key: &K, stamp: Stamp) -> bool {
+        if stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) {
+            return false;
+        }
+        let Some(held) = self.entries.get_mut(key) else { return true };
+        if held.round == self.round {
+            return !stamp.is_older_than(held.stamp);
+        }
+        let unchanged = stamp.version.is_some() && held.stamp == stamp;
+        if unchanged {
+            held.round = self.round;
+        }
+        !unchanged
     }
 
     pub fn insert(&mut self, key: K, value: V, stamp: Stamp) -> Option<V> {
