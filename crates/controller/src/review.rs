@@ -63,11 +63,7 @@ async fn write(context: &Context, name: &str, review: &Review) -> Result<()> {
         }
     }
     annotations.extend(review.annotations.iter().map(|(key, value)| (&**key, Some(value.to_string()))));
-    if !review.labels.is_empty() || !annotations.is_empty() {
-        let patch = json!({"metadata": {"labels": review.labels, "annotations": annotations}});
-        context.patch(&*claim, patch).await?;
-    }
-    Ok(())
+    context.patch(&*claim, json!({"metadata": {"labels": review.labels, "annotations": annotations}})).await.map(drop)
 }
 
 /// Upkeep writes the condition, as the pool's reasons come before the provider's.
