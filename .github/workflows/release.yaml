@@ -73,7 +73,7 @@ jobs:
           - {target: aarch64-apple-darwin, arch: arm64}
     runs-on: macos-15
     env:
-      RUSTUP_TOOLCHAIN: "1.95"
+      RUSTUP_TOOLCHAIN: "1.100"
       TARGET: ${{ matrix.target }}
       ARCHIVE: tenon-${{ needs.names.outputs.version }}-darwin-${{ matrix.arch }}.tar.gz
     steps:

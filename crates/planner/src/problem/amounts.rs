@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 use tenon_model::{Attachments, PodSpec, Quantity, Resources, Text, resources};
 
-pub type Amounts = SmallVec<[i64; 6]>;
+pub type Amounts = SmallVec<i64, 6>;
 
 pub const CPU: usize = 0;
 pub const MEMORY: usize = 1;
