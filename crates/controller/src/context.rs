@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::ResourceExt;
 use kube::core::ObjectList;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tenon_api::{Conditioned, NodeClaim, Verdict, slim};
 use tenon_cloud::{Cloud, Config, lock};
@@ -21,7 +22,7 @@ use crate::leadership::Role;
 use crate::metrics::Metrics;
 use crate::objects::{label, uid};
 use crate::provision::BatchWindow;
-use crate::requests::{Requests, path_of, pods_on_path};
+use crate::requests::{Requests, path_of};
 use crate::state::{Alarms, State};
 use crate::watch::{Update, Watched};
 
@@ -79,8 +80,8 @@ impl Context {
     }
 
     /// From the API server, since a watch that lags hides a pod that has just landed.
-    pub async fn read_pods_on(&self, node: &str) -> Result<ObjectList<slim::Guarded<slim::Pod>>> {
-        self.api.get(&format!("{},{}", pods_on_path(node), slim::Pod::NOT_ENDED)).await
+    pub async fn read_pods_on<K: Clone + DeserializeOwned>(&self, node: &str) -> Result<ObjectList<K>> {
+        self.api.get(&format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{node},{}", slim::Pod::NOT_ENDED)).await
     }
 
     /// A merge patch that holds only for the version of the object that it was made from.

@@ -33,10 +33,6 @@ pub(crate) fn pod_path(pod: &PodId) -> String {
     format!("/api/v1/namespaces/{}/pods/{}", pod.namespace, pod.name)
 }
 
-pub(crate) fn pods_on_path(node: &str) -> String {
-    format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{node}")
-}
-
 #[derive(Clone)]
 pub(crate) struct Requests(pub kube::Client);
 

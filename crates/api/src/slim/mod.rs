@@ -76,6 +76,7 @@ mod needs;
 mod pod;
 mod requests;
 mod reservation;
+mod salvaged;
 mod selector;
 mod storage;
 
@@ -92,5 +93,6 @@ pub use reservation::{
     OwnerPattern, Reservation, ReservationAffinity, ReservationCondition, ReservationKind, ReservationOwner,
     ReservationSpec, ReservationStatus, ReservationWishes, SpecOrFault,
 };
+pub use salvaged::Salvaged;
 pub use selector::*;
 pub use storage::*;

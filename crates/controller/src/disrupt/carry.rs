@@ -108,7 +108,8 @@ async fn read_sources(context: &Context, id: u64) -> Result<(), String> {
     };
     for node in nodes {
         context.observe(context.api.get::<slim::Node>(&path_of(&*node)).await.map_err(|error| error.to_string())?);
-        for slim::Guarded(pod) in context.read_pods_on(&node.name_any()).await.map_err(|error| error.to_string())? {
+        let pods = context.read_pods_on(&node.name_any()).await.map_err(|error| error.to_string())?;
+        for slim::Guarded::<slim::Pod>(pod) in pods {
             context.observe(pod.map_err(|invalid| format!("a pod is malformed: {}", invalid.error))?);
         }
     }

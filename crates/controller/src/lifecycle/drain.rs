@@ -137,11 +137,10 @@ pub(super) async fn last_tenants(context: &Context, node: &str) -> Result<Option
     let (state, now) = (context.state(), context.clock.now());
     let is_seen = |pod: &slim::Pod| state.index.pods_on(node).any(|record| *record.uid == *uid(pod));
     let (mut unreadable, mut any_hidden) = (Vec::new(), false);
-    for slim::Guarded(pod) in pods {
+    for pod in pods {
         match pod {
-            Ok(pod) => any_hidden |= !is_deleted(&pod) && !is_seen(&pod),
-            Err(invalid) => {
-                let pod = slim::Pod { metadata: invalid.metadata, ..slim::Pod::default() };
+            slim::Salvaged::Whole(pod) => any_hidden |= !is_deleted(&pod) && !is_seen(&pod),
+            slim::Salvaged::Outline(pod) => {
                 // A daemon may tolerate the taint, and would then come back for ever.
                 let facts = Some(pod.facts()).filter(|facts| facts.is_drainable(now) && !facts.daemon);
                 unreadable.extend(facts.map(|facts| Tenant::new(pod_id(&pod.metadata), uid(&pod), &facts, now)));
@@ -211,14 +210,17 @@ mod tests {
             (json!({}), Some((EVICT, 201, json!({}))), true),
             (json!({}), Some(refusal(EVICT, 429)), true),
             (json!({"annotations": {keys::DO_NOT_DISRUPT: "true"}}), None, true),
+            (json!({"annotations": {keys::DO_NOT_DISRUPT: "900000h"}}), None, true),
+            (json!({"annotations": {keys::DO_NOT_DISRUPT: "1h"}}), Some((EVICT, 201, json!({}))), true),
             (json!({"ownerReferences": daemon}), None, false),
         ] {
             (metadata["namespace"], metadata["name"]) = ("shop".into(), "web".into());
-            let pod = json!({"metadata": metadata, "spec": {"tolerations": [{"operator": "Novel"}]}});
+            let spec = json!({"tolerations": [{"operator": "Novel"}], "terminationGracePeriodSeconds": 90});
+            let pod = json!({"metadata": metadata, "spec": spec, "status": {"startTime": "1960-01-01T00:00:00Z"}});
             let list = ("GET /api/v1/pods", 200, json!({"metadata": {}, "items": [pod]}));
             let script = Script::new([list].into_iter().chain(eviction));
             let tenants = last_tenants(&script.context, "n").await.unwrap();
-            assert_eq!(tenants.is_some(), awaited);
+            assert_eq!(tenants.as_ref().map(|tenants| tenants[0].grace), awaited.then_some(secs(90)));
             Drain::default().step(&script.context, &node(&[]), &tenants.unwrap_or_default(), None).await;
             script.assert_played();
         }
