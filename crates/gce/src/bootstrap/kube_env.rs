@@ -3,6 +3,7 @@
 //! Some programs on the node read it line by line and not as YAML, so an entry that is not set keeps its very bytes.
 
 use std::collections::BTreeMap;
+use std::iter::Peekable;
 
 use serde_json::Value;
 
@@ -14,12 +15,12 @@ pub(super) struct KubeEnv {
 
 impl KubeEnv {
     pub fn parse(text: &str) -> Self {
-        let (mut entries, mut start, mut quoted_until) = (Vec::<String>::new(), 0, 0);
+        let (mut entries, mut start, mut open_until) = (Vec::<String>::new(), 0, 0);
         for line in text.split_terminator('\n') {
-            // Within quotes a line need not be indented, and so may look like an entry.
-            let name = name_of(line).filter(|_| start >= quoted_until);
+            // Within quotes or brackets a line need not be indented, and so may look like an entry.
+            let name = name_of(line).filter(|_| start >= open_until);
             if let Some(value) = name.map(|name| start + name.len() + 1) {
-                quoted_until = value + closing_quote(&text[value..]).unwrap_or(0);
+                open_until = value + enclosed_length(&text[value..]);
             }
             match entries.last_mut().filter(|_| name.is_none()) {
                 Some(entry) => entry.extend([line, "\n"]),
@@ -68,15 +69,34 @@ fn name_of(entry: &str) -> Option<&str> {
     (is_name && rest.chars().next().is_none_or(char::is_whitespace)).then_some(name)
 }
 
-/// The offset of the quote that ends the value at the start of `text`, if that value is in quotes.
-fn closing_quote(text: &str) -> Option<usize> {
-    let mut bytes = text.bytes().enumerate().skip_while(|(_, byte)| byte.is_ascii_whitespace()).peekable();
-    let (_, quote) = bytes.next().filter(|(_, byte)| matches!(byte, b'"' | b'\''))?;
+/// How far the value at the start of `text` reaches, if it is in quotes or brackets. One that is left open has all the rest.
+fn enclosed_length(text: &str) -> usize {
+    let (mut bytes, mut depth) = (text.bytes().enumerate().peekable(), 0);
+    // A quote or a comment cannot begin within a word.
+    let (mut may_quote, mut may_comment) = (true, true);
+    while let Some((_, byte)) = bytes.next() {
+        match byte {
+            b'"' | b'\'' if may_quote => _ = skip_quoted(&mut bytes, byte),
+            b'#' if may_comment => while bytes.next_if(|(_, next)| *next != b'\n').is_some() {},
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' if depth > 0 => depth -= 1,
+            _ => {}
+        }
+        let is_blank = byte.is_ascii_whitespace() || (byte == b'#' && may_comment);
+        if depth == 0 && !is_blank {
+            return bytes.peek().map_or(text.len(), |(next, _)| *next) - 1;
+        }
+        (may_quote, may_comment) = (b"[{,:".contains(&byte) || (may_quote && is_blank), is_blank);
+    }
+    text.len()
+}
+
+fn skip_quoted(bytes: &mut Peekable<impl Iterator<Item = (usize, u8)>>, quote: u8) -> Option<()> {
     loop {
         match (quote, bytes.next()?) {
             (b'"', (_, b'\\')) => _ = bytes.next(),
             (b'\'', (_, b'\'')) if bytes.next_if(|(_, next)| *next == quote).is_some() => {}
-            (_, (offset, byte)) if byte == quote => return Some(offset),
+            (_, (_, byte)) if byte == quote => return Some(()),
             _ => {}
         }
     }

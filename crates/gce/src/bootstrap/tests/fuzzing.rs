@@ -76,5 +76,6 @@ fn fuzzed_flags_keep_their_words_and_take_one_value_for_a_flag_that_is_set() {
 fn a_kube_env_of_very_many_lines_is_read() {
     let text = format!("{}B: c\n{}", "A: b\n".repeat(1 << 17), "\n".repeat(1 << 17));
     assert_eq!(KubeEnv::parse(&text).get("B").as_deref(), Some("c"));
+    assert_eq!(KubeEnv::parse(&"A: [\n".repeat(1 << 17)).get("A"), None);
     assert_eq!(Flags::parse(&"--a b ".repeat(1 << 17)).values("a").count(), 1 << 17);
 }

@@ -258,13 +258,19 @@ fn characters_that_json_allows_and_yaml_does_not_are_escaped() {
 }
 
 #[test]
-fn a_line_within_quotes_is_no_entry_of_kube_env() {
+fn a_line_within_quotes_or_brackets_is_no_entry_of_kube_env() {
     for kept in [
         "A: \"é\nZONE: within\"\n",
         "A: \"\\\"\nZONE: within\\\\\"\n",
         "A: 'it''s\nZONE: within\\'\n",
         "A:\n  \"b\nZONE: within\"\n",
-        // These leave no quote open.
+        "A: {b: [c],\nZONE: within}\n",
+        "A: [{b: '}]', c: it's, # }]\nZONE: within}]\n",
+        "A: # it's\n  'b\nZONE: within'\n",
+        // These leave nothing open.
+        "A:\n",
+        "A: b{\n",
+        "A: {b: \"{\"}\n",
         "A: ''\n",
         "A: it's \"b\n",
         "A: |\n  \"b\n",
