@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS};
+use tenon_model::resources::{CPU, EPHEMERAL_STORAGE, MEMORY, PODS, is_extended};
 use tenon_model::{Quantity, Resources, labels};
 
 use crate::manifests::nearest;
@@ -52,7 +52,7 @@ impl Faults {
             let field = format!("{field}[{name}]");
             if let Err(problem) = labels::check_key(name) {
                 self.add(field, problem);
-            } else if name.contains('/') || name.starts_with("hugepages-") {
+            } else if is_extended(name) || name.starts_with("hugepages-") {
                 continue;
             } else if let Some(meant) = nearest(name, plain()).filter(|_| &**name != "gpu") {
                 self.add(field, format_args!("unknown resource; did you mean {meant}?"));

@@ -103,6 +103,11 @@ impl fmt::Display for Resources {
     }
 }
 
+/// Whether the resource is a vendor's, as `nvidia.com/gpu` is, and not one of Kubernetes' own.
+pub fn is_extended(name: &str) -> bool {
+    name.contains('/')
+}
+
 /// An amount with its resource, rounded for a sentence: `15.9 CPU`, `6.74Gi memory`.
 pub fn describe(name: &str, amount: Quantity) -> String {
     let rounded = |value: f64, places: i32| (value * 10f64.powi(places)).round() / 10f64.powi(places);

@@ -8,7 +8,7 @@ use clap::Args;
 use tenon_cloud::{CatalogFile, Catalogs, Mutators, Overlay, Scope};
 use tenon_controller::index::Index;
 use tenon_model::labels::{ARCH, ON_DEMAND, SPOT};
-use tenon_model::resources::{CPU, MEMORY, PODS};
+use tenon_model::resources::{CPU, MEMORY, PODS, is_extended};
 use tenon_model::{Catalog, InstanceType, Specialty};
 
 use crate::BadInput;
@@ -94,7 +94,7 @@ fn row(own: &InstanceType) -> [String; 9] {
         Specialty::Metal => Some("metal".into()),
         Specialty::Ordinary | Specialty::Accelerated => None,
     };
-    let extended = own.allocatable.iter().filter(|(name, _)| name.contains('/'));
+    let extended = own.allocatable.iter().filter(|(name, _)| is_extended(name));
     let also: Vec<_> = kind.into_iter().chain(extended.map(|(name, amount)| format!("{name}={amount}"))).collect();
     [
         own.name.to_string(),

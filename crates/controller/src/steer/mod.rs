@@ -3,6 +3,7 @@
 mod bind;
 mod cohort;
 mod nominate;
+mod shortlist;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use tenon_cloud::PlacementMode;
 use tenon_model::{Pod, Text};
 
 use self::cohort::Arrival;
+use self::shortlist::shortlist;
 use crate::context::Context;
 use crate::error::{Result, found};
 use crate::index::PodRecord;
@@ -139,9 +141,7 @@ impl Steering {
             seats = bind::bind(context, seats).await;
         }
         let refused = context.state().index.unbound().filter(|pod| pod.unschedulable).count();
-        nominate::spare_the_scheduler(&mut seats, refused);
-        nominate::skip_the_smallest(&mut seats);
-        nominate::match_queue_order(&mut seats);
+        let seats = shortlist(seats, refused);
         let writes: Vec<_> = seats.iter().map(|seat| nominate::nominate(context, seat)).collect();
         let mut outcomes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);
         while let Some(outcome) = outcomes.next().await {
