@@ -7,8 +7,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 use tenon_api::{NodeClaim, Taint, keys, slim};
-use tenon_model::Effect;
-use tenon_model::PodId;
+use tenon_model::{Choice, Effect, PodId};
 
 /// Whether a label or annotation is `true`.
 pub(crate) fn is_set(map: &BTreeMap<String, String>, key: &str) -> bool {
@@ -36,6 +35,11 @@ pub(crate) fn is_guarded(object: &impl ResourceExt) -> bool {
 /// When the claim was created, unless Tenon planned it.
 pub(crate) fn made_by_another(claim: &NodeClaim) -> Option<Timestamp> {
     claim.creation_timestamp().filter(|_| !claim.annotations().contains_key(keys::CHOICE)).map(|time| time.0)
+}
+
+/// How a claim's annotation names an offering, with a slash between the parts.
+pub(crate) fn choice_parts(choice: &Choice) -> [&str; 3] {
+    [&choice.instance_type.name, &choice.offering().zone, &choice.offering().capacity_type]
 }
 
 /// The taint that says that a node is about to go, and the one that says that it is to go later.

@@ -11,7 +11,7 @@ use aws_sdk_ec2::types::{
     ResourceType, Tenancy,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sha2::{Digest, Sha256};
+use tenon_cloud::short_digest;
 use tenon_model::{Labels, Taint};
 
 use super::fleet::Market;
@@ -104,8 +104,7 @@ impl Template {
             .set_tag_specifications(Some(tagged.collect()))
             .build();
         // The SDK leaves user data out of what it prints.
-        let digest = Sha256::new().chain_update(format!("{data:?}")).chain_update(&user_data).finalize();
-        let hash: String = digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+        let hash = short_digest(&format!("{data:?}{user_data}"), 16);
         Ok(Self { name: format!("{PREFIX}{hash}"), data, tags })
     }
 }

@@ -9,12 +9,11 @@ mod size;
 pub use bounds::{add_rule, at, bound_numbers, check_filled, check_numbers, roots, values_at};
 pub use kubelet::{Kubelet, reserved_millicores};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 pub use size::{Size, has_room, resized};
 
 /// Unset fields are not written and keys are sorted, so a field that is added or moved changes no hash.
 pub fn hash(spec: &impl Serialize) -> String {
     let mut hashed = serde_json::json!(spec);
     hashed.sort_all_objects();
-    Sha256::digest(hashed.to_string()).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    crate::short_digest(&hashed.to_string(), 8)
 }

@@ -123,7 +123,7 @@ impl Index {
     pub fn choices(&self, claim: &NodeClaim) -> Vec<Choice> {
         let Some(pool) = self.pool_for(claim) else { return Vec::new() };
         let requirements = Requirement::all_to_model(&claim.spec.requirements);
-        let planned = claim.annotations().get(keys::CHOICE).map(|choice| choice.split('/').collect::<Vec<_>>());
+        let planned = claim.annotations().get(keys::CHOICE);
         let suits = |instance_type: &&Arc<InstanceType>| {
             // The planner has tested each type that it lists against that type's own DaemonSets.
             requirements.admits(INSTANCE_TYPE, Some(&instance_type.name))
@@ -136,10 +136,7 @@ impl Index {
             choices.extend(allowed.map(|(offering, _)| Choice { instance_type: instance_type.clone(), offering }));
         }
         choices.sort_by(|a, b| a.offering().price.total_cmp(&b.offering().price));
-        let is_planned = |choice: &Choice| {
-            let parts = [&choice.instance_type.name, &choice.offering().zone, &choice.offering().capacity_type];
-            planned.as_deref() == Some(&parts.map(|part| &**part))
-        };
+        let is_planned = |choice: &Choice| planned.is_some_and(|planned| planned.split('/').eq(choice_parts(choice)));
         if let Some(first) = choices.iter().position(is_planned) {
             choices[..=first].rotate_right(1);
         }

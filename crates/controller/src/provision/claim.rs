@@ -11,6 +11,7 @@ use tenon_cloud::Overlaid;
 use tenon_model::{Choice, Launch, Operator, Pool, Snapshot, Text};
 
 use crate::index::Index;
+use crate::objects::choice_parts;
 
 /// The API server's own alphabet for generated names, which spells no words.
 const NAME_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -29,11 +30,6 @@ pub(crate) fn price_annotations(choice: &Choice, overlaid: Overlaid) -> BTreeMap
         (keys::PRICE_OVERLAY_APPLIED, overlaid.price.then(|| "true".into())),
         (keys::CAPACITY_OVERLAY_APPLIED, overlaid.capacity.then(|| "true".into())),
     ])
-}
-
-/// The value of the annotation that names a claim's first choice.
-fn spell(choice: &Choice) -> String {
-    format!("{}/{}/{}", choice.instance_type.name, choice.offering().zone, choice.offering().capacity_type)
 }
 
 /// `pools` are as they were when the snapshot was taken.
@@ -56,7 +52,7 @@ fn claim_for(name: String, launch: &Launch, pool: &Pool, source: &NodePool, over
         (keys::POOL_HASH, source.template_hash()),
         (keys::POOL_HASH_VERSION, POOL_HASH_VERSION.into()),
         (keys::MIN_VALUES_RELAXED, launch.min_values_relaxed.to_string()),
-        (keys::CHOICE, spell(&launch.choice)),
+        (keys::CHOICE, choice_parts(&launch.choice).join("/")),
         (keys::PODS, launch.pods.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")),
     ];
     let priced = price_annotations(&launch.choice, overlaid).into_iter().filter_map(|(key, value)| Some((key, value?)));

@@ -75,9 +75,7 @@ impl Publisher {
         let anchor = (Instant::now(), context.clock.now());
         let mut publisher = Self { anchor, context, stored: None, recalled: false, failures: 0 };
         // The first step meets a failure again, and reports it.
-        if publisher.recall().await.is_err() {
-            publisher.context.state().note_takeover();
-        }
+        publisher.recall().await.ok();
         publisher
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sha2::{Digest, Sha256};
+use tenon_cloud::short_digest;
 
 /// The upstream provider's, which names a VM after its claim alone.
 pub(super) const PREFIX: &str = "karpenter-";
@@ -34,7 +34,7 @@ impl fmt::Display for Address {
 
 /// The hash of the UID keeps apart claims whose names shorten alike, or that are in two clusters of one project.
 pub(super) fn vm_name(claim: &str, uid: &str) -> String {
-    let hash: String = Sha256::digest(uid).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let hash = short_digest(uid, 4);
     let mut stem = label_value(&format!("{PREFIX}{claim}"));
     stem.truncate(LONGEST - hash.len() - 1);
     format!("{}-{hash}", stem.trim_end_matches('-'))
