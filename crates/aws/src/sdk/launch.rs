@@ -21,7 +21,7 @@ use super::clients::CALL_TIMEOUT;
 use super::errors::{classify, code};
 use super::fleet::Fleet;
 use super::instance::Instance;
-use super::shortage::{self, Failure};
+use super::shortage::{self, FleetError};
 use super::subnets::Addresses;
 
 /// After this long a search by tag knows all that is remembered here.
@@ -129,7 +129,7 @@ impl Launches {
             Ok(reply) => reply,
             Err(error) if code(&error) == Some("IdempotentParameterMismatch") => return Err(spent()),
             Err(error) => {
-                let error = match Failure::of_call(&error).filter(Failure::concerns_launches) {
+                let error = match FleetError::of_call(&error).filter(FleetError::concerns_launches) {
                     Some(failure) => shortage::judge(shared, &self.addresses, &fleet, &[failure]),
                     None => classify(error).not_of_the_machine(),
                 };
@@ -150,8 +150,8 @@ impl Launches {
             self.addresses.take(&pool.subnet, &pool.choice);
             return Ok(self.keep(shared, claim, instance));
         }
-        let failures: Vec<_> = reply.errors().iter().map(Failure::of_pool).collect();
-        if failures.is_empty() || failures.iter().any(Failure::leaves_doubt) {
+        let failures: Vec<_> = reply.errors().iter().map(FleetError::of_pool).collect();
+        if failures.is_empty() || failures.iter().any(FleetError::leaves_doubt) {
             return Err(spent());
         }
         self.with(claim, |known| known.attempt.bought_nothing());

@@ -13,7 +13,7 @@ use super::errors::by_code;
 use super::fleet::Fleet;
 use super::subnets::Addresses;
 
-pub(super) struct Failure {
+pub(super) struct FleetError {
     code: String,
     message: String,
     /// With none of these, it is the whole fleet's.
@@ -32,7 +32,7 @@ enum Lack {
     Template,
 }
 
-impl Failure {
+impl FleetError {
     pub fn of_call<E: ProvideErrorMetadata>(error: &SdkError<E>) -> Option<Self> {
         let error = error.as_service_error()?;
         let (code, message) = (error.code()?.into(), error.message().unwrap_or_default().into());
@@ -78,7 +78,7 @@ impl Failure {
 }
 
 /// Shortages come first, since falling back gets a node whatever else went wrong.
-pub(super) fn judge(shared: &Shared, addresses: &Addresses, fleet: &Fleet, failures: &[Failure]) -> CloudError {
+pub(super) fn judge(shared: &Shared, addresses: &Addresses, fleet: &Fleet, failures: &[FleetError]) -> CloudError {
     let Fleet { resolved, pools, .. } = fleet;
     let (mut barred, mut reasons, mut others) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     let mut over_quota: Vec<&Choice> = Vec::new();

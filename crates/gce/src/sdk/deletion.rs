@@ -8,7 +8,7 @@ use tenon_cloud::{CloudError, lock};
 use tokio::time::Instant;
 use uuid::Builder;
 
-use super::errors::{Failure, classify};
+use super::errors::{GoogleError, classify};
 use super::names::Address;
 use super::vm::{State, Vm};
 use super::{Shared, operation, vms};
@@ -34,7 +34,7 @@ impl Deletions {
         if let Some((name, address)) = begun.as_ref().zip(Address::parse(provider_id)) {
             match operation::get(shared, &address.zone, name).await? {
                 Some(operation) if !operation::is_done(&operation) => return Ok(()),
-                ended => failure = ended.as_ref().and_then(Failure::of_operation),
+                ended => failure = ended.as_ref().and_then(GoogleError::of_operation),
             }
             lock(&self.0).remove(provider_id);
         }

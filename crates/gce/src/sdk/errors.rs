@@ -11,7 +11,7 @@ const LONGEST_MESSAGE: usize = 600;
 
 /// What Google said of a call or an operation that failed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Failure {
+pub(crate) struct GoogleError {
     pub status: u16,
     /// Calls spell them in camel case and operations in upper case.
     pub reasons: Vec<String>,
@@ -21,14 +21,16 @@ pub(crate) struct Failure {
 }
 
 pub(crate) fn classify(error: Error) -> CloudError {
-    if let Some(failure) = Failure::of_call(&error) {
+    if let Some(failure) = GoogleError::of_call(&error) {
         return failure.classify();
     }
     // A body that could not be read is never quoted: it may hold a VM's metadata.
     match error.http_status_code().filter(|status| *status >= 300) {
         // It is not Google's word that anything has gone.
         Some(404) => CloudError::Invalid("HTTP 404 from something other than the API: check the endpoint".into()),
-        Some(status) => Failure { status, message: "no reason was given".into(), ..Failure::default() }.classify(),
+        Some(status) => {
+            GoogleError { status, message: "no reason was given".into(), ..GoogleError::default() }.classify()
+        }
         None if error.is_deserialization() => CloudError::UnknownOutcome("the reply could not be read".into()),
         None if error.is_binding() || error.is_serialization() => CloudError::Invalid(causes(&error)),
         None if error.is_connect() || error.is_transient_and_before_rpc() => CloudError::Transient(causes(&error)),
@@ -44,7 +46,7 @@ pub(crate) fn found<T>(reply: Result<T, Error>) -> Result<Option<T>, CloudError>
     }
 }
 
-impl Failure {
+impl GoogleError {
     pub fn of_call(error: &Error) -> Option<Self> {
         let status = error.status()?;
         let reasons = status.details.iter().filter_map(|detail| match detail {
@@ -110,7 +112,7 @@ impl Failure {
     }
 }
 
-impl std::fmt::Display for Failure {
+impl std::fmt::Display for GoogleError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.reasons.first() {
             Some(reason) => write!(formatter, "{reason}: {}", self.message),
@@ -176,9 +178,10 @@ mod tests {
 
     #[test]
     fn an_operation_that_is_done_may_have_failed() {
-        assert_eq!(Failure::of_operation(&from_value(json!({"status": "DONE"})).unwrap()), None);
+        assert_eq!(GoogleError::of_operation(&from_value(json!({"status": "DONE"})).unwrap()), None);
         let error = json!({"errors": [{"code": "QUOTA_EXCEEDED", "message": "Quota 'N2_CPUS' exceeded."}]});
-        let failure = Failure::of_operation(&from_value(json!({"status": "DONE", "error": error})).unwrap()).unwrap();
+        let failure =
+            GoogleError::of_operation(&from_value(json!({"status": "DONE", "error": error})).unwrap()).unwrap();
         assert!(failure.is(&["quotaexceeded"]) && failure.quota.as_deref() == Some("N2_CPUS"));
     }
 }

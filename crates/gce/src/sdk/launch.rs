@@ -14,7 +14,7 @@ use tenon_model::Choice;
 
 use super::attempt::Attempt;
 use super::deletion::Deletions;
-use super::errors::{Failure, classify};
+use super::errors::{GoogleError, classify};
 use super::names::{Address, upstream_name, vm_name};
 use super::once::{Ending, Once, Record, Sent, World};
 use super::request::Order;
@@ -126,7 +126,7 @@ impl World for Launch<'_> {
             Ok(accepted) => return operation::name(accepted).map(Sent::Accepted),
             Err(error) => error,
         };
-        match Failure::of_call(&error).map(|failure| (failure.status, self.judge(attempt, &failure))) {
+        match GoogleError::of_call(&error).map(|failure| (failure.status, self.judge(attempt, &failure))) {
             Some((..500, refusal)) => Err(refusal),
             // After a 5xx the insert may be underway, whatever reason is given.
             Some((_, shortage @ CloudError::SoldOut { .. })) => Ok(Sent::Doubtful(shortage)),
@@ -144,7 +144,7 @@ impl World for Launch<'_> {
         let Some(done) = operation::follow(self.shared, &attempt.offering.zone, name).await? else {
             return Ok(Ending::Unknown);
         };
-        let failure = Failure::of_operation(&done);
+        let failure = GoogleError::of_operation(&done);
         Ok(failure.map_or(Ending::Succeeded, |failure| Ending::Failed(self.judge(attempt, &failure))))
     }
 
@@ -170,7 +170,7 @@ impl Launch<'_> {
         Ok(found.into_iter().flatten().find(|vm| vm.ours))
     }
 
-    fn judge(&self, attempt: &Attempt, failure: &Failure) -> CloudError {
+    fn judge(&self, attempt: &Attempt, failure: &GoogleError) -> CloudError {
         shortage::judge(failure, &attempt.offering, self.choices, self.class.as_deref())
     }
 

@@ -5,7 +5,7 @@ use tenon_model::labels::RESERVED;
 use tenon_model::resources::CPU;
 use tenon_model::{Choice, InstanceType};
 
-use super::errors::Failure;
+use super::errors::GoogleError;
 use super::resolve::Resolved;
 use crate::disks;
 
@@ -16,7 +16,12 @@ const DISKS: [&str; 8] = ["DISKS_", "SSD_", "PD_", "HDB_", "HDX_", "HDT_", "HDML
 const SHARED_CPUS: [&str; 3] = ["CPUS", "CPUS_ALL_REGIONS", "PREEMPTIBLE_CPUS"];
 
 /// `class` is the claim's, if it is still Ready.
-pub(super) fn judge(failure: &Failure, asked: &OfferingId, choices: &[Choice], class: Option<&Resolved>) -> CloudError {
+pub(super) fn judge(
+    failure: &GoogleError,
+    asked: &OfferingId,
+    choices: &[Choice],
+    class: Option<&Resolved>,
+) -> CloudError {
     let mut offerings = if failure.is_throttling() {
         return failure.classify();
     } else if failure.is(&["quotaexceeded"]) {
@@ -37,7 +42,7 @@ pub(super) fn judge(failure: &Failure, asked: &OfferingId, choices: &[Choice], c
 
 /// A reservation that is full or gone, or a machine type that the zone or the class's settings rule out. No reason
 /// sets these apart from other bad requests.
-fn faults_the_offering(failure: &Failure, asked: &OfferingId) -> bool {
+fn faults_the_offering(failure: &GoogleError, asked: &OfferingId) -> bool {
     let message = failure.message.to_ascii_lowercase().replace(' ', "");
     matches!(failure.classify(), CloudError::Invalid(_) | CloudError::NotFound(_))
         && (message.contains("machinetype") || (&*asked.capacity_type == RESERVED && message.contains("reservation")))
@@ -101,7 +106,7 @@ mod tests {
             Choice { instance_type, offering }
         });
         let reasons = reason.split(' ').map(str::to_owned).collect();
-        let failure = Failure { status: 400, reasons, message: message.into(), quota: quota.map(str::to_owned) };
+        let failure = GoogleError { status: 400, reasons, message: message.into(), quota: quota.map(str::to_owned) };
         match judge(&failure, &OfferingId::of(&choices[0]), &choices, Some(&class)) {
             CloudError::SoldOut { offerings, .. } => Ok(offerings),
             other => Err(other.reason()),
