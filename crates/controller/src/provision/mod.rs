@@ -82,7 +82,8 @@ impl Worker for Provisioner {
         if pods > 0 {
             metrics.plan_seconds.with_label_values(&CONTROLLER).observe(took.as_secs_f64());
         }
-        metrics.unschedulable_pods.with_label_values(&CONTROLLER).set(plan.unplaced.len() as i64);
+        let unschedulable = plan.unplaced.iter().filter(|unplaced| !unplaced.pod.is_stand_in()).count();
+        metrics.unschedulable_pods.with_label_values(&CONTROLLER).set(unschedulable as i64);
         metrics.plan_violations.inc_by(violations.len() as u64);
         violations.iter().for_each(|violation| tracing::error!(%violation, "the checker refused part of a plan"));
         let review = self.review(&input, &plan);

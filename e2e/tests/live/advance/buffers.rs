@@ -15,6 +15,27 @@ fn buffer(name: &str, spec: Value) -> Value {
 }
 
 #[tokio::test]
+async fn units_that_fit_no_node_are_not_counted_as_unschedulable_pods() -> Result<()> {
+    let cluster = Cluster::start().await?;
+    let daemon = tenon().start(&cluster).await?;
+    cluster.apply(Workload::deployment("huge", 1).cpu("5000")).await?;
+    let spec = json!({"scalableRef": {"kind": "Deployment", "name": "huge"}, "replicas": 2});
+    cluster.apply(buffer("huge", spec)).await?;
+    for kind in ["Pod", "CapacityBuffer"] {
+        let is_refusal = |event: &Value| {
+            event["reason"] == "FailedScheduling"
+                && event["involvedObject"]["kind"] == kind
+                && event["source"]["component"] == "karpenter"
+        };
+        cluster.until("it is told that it has no place", |view| view.events.iter().any(|e| is_refusal(e))).await?;
+    }
+    let metrics = daemon.metrics().await?;
+    let count = metrics.lines().find(|line| line.starts_with("karpenter_scheduler_unschedulable_pods_count{"));
+    assert!(count.is_some_and(|line| line.ends_with("} 1")), "{count:?}");
+    cluster.finish()
+}
+
+#[tokio::test]
 async fn a_buffer_keeps_its_room_through_consolidation_and_is_refilled_until_it_is_deleted() -> Result<()> {
     let (cluster, fleet) = (Cluster::start().await?, Fleet::oversized("spare"));
     let daemon = tenon().start(&cluster).await?;
