@@ -108,6 +108,7 @@ pub(crate) fn work_folder() -> Result<PathBuf> {
 /// `target/debug`, wherever Cargo keeps it.
 fn profile_folder() -> Result<PathBuf> {
     let program = env::current_exe()?;
-    let folder = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
+    // How deep a test's own program lies is Cargo's business.
+    let folder = program.ancestors().find(|folder| folder.join(".cargo-lock").exists());
     Ok(folder.context("this program is not in a folder of Cargo's")?.into())
 }

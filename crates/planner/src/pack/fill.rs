@@ -63,7 +63,7 @@ struct Shape {
 
 impl<'a, 'p> Fill<'a, 'p> {
     pub fn new(ledger: &'a mut Ledger<'p>, place: Place, candidates: &'a [Candidate<'p>], room: Amounts) -> Self {
-        let load = Load { counts: vec![0; candidates.len()], used: Amounts::from_elem(0, room.len()), worth: 0.0 };
+        let load = Load { counts: vec![0; candidates.len()], used: room.iter().map(|_| 0).collect(), worth: 0.0 };
         Self { ledger, place, candidates, free: room, load, fixed: vec![0; candidates.len()], work: 0 }
     }
 

@@ -53,7 +53,7 @@ impl Dimensions {
     }
 
     pub fn zero(&self) -> Amounts {
-        Amounts::from_elem(0, self.len())
+        std::iter::repeat_n(0, self.len()).collect()
     }
 
     pub fn need(&self, spec: &PodSpec) -> Amounts {

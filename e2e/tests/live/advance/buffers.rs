@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tenon_e2e::manifests::Workload;
+use tenon_e2e::manifests::{Pool, Workload};
 use tenon_e2e::{Cluster, View};
 
 use crate::explaining::ask;
@@ -18,6 +18,7 @@ fn buffer(name: &str, spec: Value) -> Value {
 async fn units_that_fit_no_node_are_not_counted_as_unschedulable_pods() -> Result<()> {
     let cluster = Cluster::start().await?;
     let daemon = tenon().start(&cluster).await?;
+    cluster.apply(Pool::new("default")).await?;
     cluster.apply(Workload::deployment("huge", 1).cpu("5000")).await?;
     let spec = json!({"scalableRef": {"kind": "Deployment", "name": "huge"}, "replicas": 2});
     cluster.apply(buffer("huge", spec)).await?;
@@ -27,7 +28,7 @@ async fn units_that_fit_no_node_are_not_counted_as_unschedulable_pods() -> Resul
                 && event["involvedObject"]["kind"] == kind
                 && event["source"]["component"] == "karpenter"
         };
-        cluster.until("it is told that it has no place", |view| view.events.iter().any(|e| is_refusal(e))).await?;
+        cluster.until("it is told that it has no place", |view| view.events.iter().any(is_refusal)).await?;
     }
     let metrics = daemon.metrics().await?;
     let count = metrics.lines().find(|line| line.starts_with("karpenter_scheduler_unschedulable_pods_count{"));
