@@ -14,6 +14,7 @@ use tenon_model::{Choice, InstanceType, Labels, Pool, Taint, Text};
 
 use super::store::{Kind, Store, same_meta};
 use super::{Change, Index};
+use crate::objects::choice_parts;
 
 #[derive(Default)]
 pub struct Pools {

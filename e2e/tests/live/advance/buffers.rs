@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use tenon_e2e::manifests::{Pool, Workload};
-use tenon_e2e::{Cluster, View};
+use tenon_e2e::{Cluster, Object, View};
 
 use crate::explaining::ask;
 use crate::fleets::{Fleet, consolidate, lay_out, tenon, until_at_rest};
@@ -23,7 +23,7 @@ async fn units_that_fit_no_node_are_not_counted_as_unschedulable_pods() -> Resul
     let spec = json!({"scalableRef": {"kind": "Deployment", "name": "huge"}, "replicas": 2});
     cluster.apply(buffer("huge", spec)).await?;
     for kind in ["Pod", "CapacityBuffer"] {
-        let is_refusal = |event: &Value| {
+        let is_refusal = |event: &Object| {
             event["reason"] == "FailedScheduling"
                 && event["involvedObject"]["kind"] == kind
                 && event["source"]["component"] == "karpenter"
