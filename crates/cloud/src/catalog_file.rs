@@ -188,7 +188,7 @@ impl Serialize for CatalogFile {
                 zone: word(&offering.zone),
                 capacity_type: word(&offering.capacity_type),
                 price: offering.price,
-                available: Some(false).filter(|_| !offering.available),
+                available: (!offering.available).then_some(false),
                 stock: offering.stock,
                 labels: labels(&offering.labels),
             })),

@@ -269,7 +269,7 @@ impl<'a> Reader<'a> {
         };
         let api_version = field("apiVersion").or(inherited.map(|(version, _)| version)).unwrap_or_default();
         if let Some((item_kind, items)) = kind.strip_suffix("List").zip(tree.get("items")) {
-            return self.document(file, items, Some((api_version, item_kind)).filter(|_| !item_kind.is_empty()));
+            return self.document(file, items, (!item_kind.is_empty()).then_some((api_version, item_kind)));
         }
         if let Some(put_off) = self.put_off.as_mut().filter(|_| kind == BUDGET) {
             put_off.push((file, tree.clone(), api_version.into()));
@@ -360,7 +360,7 @@ fn recognise(tree: &Tree, api_version: &str, kind: &str) -> Result<Option<bool>,
             let problem = format!("{api_version:?} is not supported: write {expected}");
             return Err(tree.error_at("apiVersion", problem).in_object(kind));
         }
-        return Ok(Some(namespaced).filter(|_| !foreign));
+        return Ok((!foreign).then_some(namespaced));
     }
     if kind.ends_with("NodeClass") {
         return Ok(Some(false));

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use k8s_openapi::api::core::v1 as core;
 use kube::Resource;
 use kube::core::{ObjectList, WatchEvent};
@@ -49,7 +51,7 @@ fn a_malformed_object_spoils_neither_a_list_nor_a_watch() {
     assert_eq!((items[0].meta().name.as_deref(), items[1].0.is_ok()), (Some("web"), true));
 
     let event = format!(r#"{{"type": "ADDED", "object": {}}}"#, full_pod());
-    assert!(matches!(serde_json::from_str(&event), Ok(WatchEvent::<Guarded<Pod>>::Added(Guarded(Ok(_))))));
+    assert_matches!(serde_json::from_str(&event), Ok(WatchEvent::<Guarded<Pod>>::Added(Guarded(Ok(_)))));
 }
 
 #[test]

@@ -147,7 +147,7 @@ impl Unnamed {
         let (before, mut due) = (std::mem::take(&mut self.0), Vec::new());
         for profile in profiles {
             let name = profile.instance_profile_name();
-            let class = profile.path().strip_prefix(root).and_then(|rest| rest.strip_suffix('/'));
+            let class = profile.path().strip_circumfix(root, '/');
             let Some(class) = class.filter(|_| !claimed.names.contains(name)) else { continue };
             let found = before.get(name).copied().unwrap_or(now.as_second());
             self.0.insert(name.into(), found);

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use serde_json::json;
 use tenon_aws::user_data::UserDataError;
 
@@ -87,7 +89,7 @@ fn a_custom_family_gets_exactly_what_was_written() {
 #[test]
 fn what_cannot_be_used_is_refused_without_being_quoted() {
     let refused = |alias, own: &str| render(alias, json!({"userData": own})).unwrap_err();
-    assert!(matches!(refused("al2023@latest", &"#".repeat(16_000)), UserDataError::TooLarge(bytes) if bytes > 16_384));
+    assert_matches!(refused("al2023@latest", &"#".repeat(16_000)), UserDataError::TooLarge(bytes) if bytes > 16_384);
     assert_eq!(
         refused("al2023@latest", "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\necho"),
         UserDataError::Mime

@@ -81,7 +81,7 @@ fn fuzzed_windows_data_stays_within_one_block() {
     let ending = generated.strip_prefix("<powershell>\n").unwrap();
     fuzz(CASES, &examples, &["<powershell>", "</powershell>", "<", "/", "powershell>"], |own| {
         let Some(text) = rendered("windows2022@latest", own) else { return false };
-        let script = text.strip_prefix("<powershell>\n").unwrap().strip_suffix(ending).unwrap();
+        let script = text.strip_circumfix("<powershell>\n", ending).unwrap();
         assert!(!script.contains("<powershell>") && !script.contains("</powershell>"), "{script}");
         assert!(own.contains("powershell>") || script == unix_text(own).trim(), "{script}");
         true

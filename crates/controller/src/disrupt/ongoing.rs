@@ -201,7 +201,7 @@ impl Ongoing {
 
     /// When time alone will next change its phase, if that is soon.
     pub fn wakes_at(&self) -> Option<Instant> {
-        let settled = Some(self.since + SETTLE).filter(|_| self.phase == Phase::Waiting);
+        let settled = (self.phase == Phase::Waiting).then(|| self.since + SETTLE);
         settled.or(self.refusals.map(|(_, retry)| retry)).filter(|at| *at > Instant::now())
     }
 

@@ -125,7 +125,7 @@ impl Search {
         };
         let deferred: BTreeSet<_> = survey.candidates.extract_if(.., waits).map(|each| each.node).collect();
         let changes = surveyed.changes_at.and_then(|at| Instant::now().checked_add(since(now, at)));
-        let rested = Some(self.repacks_at).filter(|_| resting && !deferred.is_empty());
+        let rested = (resting && !deferred.is_empty()).then_some(self.repacks_at);
         let moments = [changes, rested, disruptions.stirrings.next_change(), disruptions.setbacks.next_end()];
         let view = View { snapshot, claims, surveyed, pools: state.index.node_pools_by_name(), deferred };
         Some((view, moments.into_iter().flatten().min()))

@@ -265,7 +265,7 @@ impl Board<'_> {
                 latitude.ceiling =
                     price + (saving - proposal.needed / 2.0) * (price + f64::EPSILON) / (self.spending() + 1e-9);
             }
-            latitude.types = Some(SPOT_TYPES).filter(|_| from_spot && proposal.sources.len() == 1);
+            latitude.types = (from_spot && proposal.sources.len() == 1).then_some(SPOT_TYPES);
             let launch = Launch { pods, ..fleet.launch(host, bought, latitude, proposal.aliases) };
             let types = launch.machines().map(|machine| &machine.instance_type.name).collect::<BTreeSet<_>>().len();
             let to_spot = from_spot && launch.machines().any(|machine| *machine.offering().capacity_type == *SPOT);

@@ -162,7 +162,8 @@ impl Round<'_> {
             }
             fill.top_up(&aim, |candidate| candidate.most);
             self.work += fill.work;
-            Some(fill.finish()).filter(|_| seeded)
+            let load = fill.finish();
+            seeded.then_some(load)
         })?;
         Some((fleet.cheapest_for(purchase.lane, &load.used)?, load))
     }

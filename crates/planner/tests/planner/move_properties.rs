@@ -13,7 +13,7 @@ fn every_outlook_passes_the_checker_and_replays() {
         let snapshot = dice.wasteful_cluster();
         let survey = dice.survey(&snapshot);
         let replays = checked_outlook(&snapshot, &survey)? == outlook(&snapshot, &survey);
-        replays.then_some(()).ok_or_else(|| "a second outlook differs".into())
+        replays.ok_or_else(|| "a second outlook differs".into())
     });
 }
 

@@ -1,5 +1,7 @@
 //! Consolidation and rotation, by example.
 
+use std::assert_matches;
+
 use tenon_model::disruption::*;
 use tenon_model::labels::{HOSTNAME, SPOT, ZONE};
 use tenon_model::*;
@@ -111,9 +113,9 @@ fn spot_is_replaced_by_spot_only_behind_the_gate_and_by_the_fifteen_cheapest_typ
         fleet(Pool { catalog, requirements, ..pool("p") }, [("large a spot", app("web", "cpu=2"))])
     };
     let gate = |survey: &mut Survey| survey.spot_to_spot = true;
-    assert!(matches!(outlook(&with_cheaper_types(20)).stays[&0], Stay::SpotGate { .. }));
+    assert_matches!(outlook(&with_cheaper_types(20)).stays[&0], Stay::SpotGate { .. });
     let stay = &outlook_with(&with_cheaper_types(14), gate).stays[&0];
-    assert!(matches!(stay, Stay::SpotTypes { types: 14, wanted: 15, .. }), "{stay:?}");
+    assert_matches!(stay, Stay::SpotTypes { types: 14, wanted: 15, .. });
     let outlook = outlook_with(&with_cheaper_types(20), gate);
     let dearest = outlook.moves[0].launches[0].alternatives.iter().map(|each| &*each.instance_type.name).max();
     assert_eq!(dearest, Some("s14"));

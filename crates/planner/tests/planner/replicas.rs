@@ -1,5 +1,6 @@
 //! Static pools.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use tenon_model::disruption::{Motive, Stay};
@@ -64,5 +65,5 @@ fn drift_replaces_one_for_one_within_budget_and_limit() {
     assert_eq!(outlook(2, 9, "cpu=100m"), (2, None));
     assert_eq!(outlook(3, 4, "cpu=100m"), (1, None));
     assert_eq!(outlook(3, 3, "cpu=100m"), (0, Some(Stay::NodeLimit)));
-    assert!(matches!(outlook(3, 9, "cpu=7"), (0, Some(Stay::NoPlace { .. }))));
+    assert_matches!(outlook(3, 9, "cpu=7"), (0, Some(Stay::NoPlace { .. })));
 }

@@ -1,5 +1,6 @@
 //! Each scheduling rule changes what is bought in the way that its user means.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use tenon_model::labels::{CAPACITY_TYPE, HOSTNAME, NODE_POOL, ZONE};
@@ -118,7 +119,7 @@ fn min_values_keeps_nodes_small_enough_for_several_types() {
     let mut snapshot = cluster([pool], [replicas("web", 60, spec("cpu=1"))]);
     assert!(placed(&snapshot).launches.iter().all(|launch| launch.pods.len() <= 32 && !launch.min_values_relaxed));
     snapshot.policy.min_values = MinValuesPolicy::BestEffort;
-    assert!(matches!(&placed(&snapshot).launches[..], [only] if only.min_values_relaxed));
+    assert_matches!(&placed(&snapshot).launches[..], [only] if only.min_values_relaxed);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What the controllers count on from any provider.
 
+use std::assert_matches;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,7 +42,7 @@ pub async fn check(cluster: &Cluster, start: impl AsyncFn() -> Result<Arc<dyn Pr
 
     let classless = first.claim(cluster, "lost", "absent").await?;
     let refusal = first.cloud.launch(&classless, here).await;
-    assert!(matches!(refusal, Err(CloudError::ClassNotReady(_))), "{refusal:?}");
+    assert_matches!(refusal, Err(CloudError::ClassNotReady(_)));
     drop(first);
 
     // The claims record nothing of their machines, as after a crash.

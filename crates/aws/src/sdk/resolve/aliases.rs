@@ -125,7 +125,7 @@ mod tests {
 
     fn paths(family: Family, version: &str) -> Vec<String> {
         let path = |variant: Variant| variant.parameter(Alias { family, version }, "1.34").unwrap();
-        let middle = |path: String| path.strip_prefix("/aws/service/")?.strip_suffix("/image_id").map(String::from);
+        let middle = |path: String| path.strip_circumfix("/aws/service/", "/image_id").map(String::from);
         Variant::all_of(family).into_iter().map(path).filter_map(middle).collect()
     }
 

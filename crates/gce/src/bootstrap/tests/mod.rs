@@ -1,5 +1,7 @@
 mod fuzzing;
 
+use std::assert_matches;
+
 use serde_json::{Value, json};
 use tenon_model::Effect;
 
@@ -195,7 +197,7 @@ fn text_that_a_shell_or_yaml_would_act_on_is_refused_as_a_label_or_taint() {
                 let taints = vec![Taint { key: key.into(), value: value.into(), effect: Effect::NoSchedule }];
                 let labelled = Launch { labels, pool: pool.clone(), ..Launch::on_gke() };
                 for launch in [labelled, Launch { taints, pool, ..Launch::on_gke() }] {
-                    assert!(matches!(launch.metadata(), Err(Error::Label(_))), "{key:?}={value:?}");
+                    assert_matches!(launch.metadata(), Err(Error::Label(_)), "{key:?}={value:?}");
                 }
             }
         }
@@ -247,7 +249,7 @@ fn metadata_beyond_compute_engines_limits_is_refused() {
     let with = |metadata: Value| Launch::of(json!({"metadata": metadata})).metadata().map(drop);
     assert_eq!(with(json!({"a": text(262_144)})), Ok(()));
     assert_eq!(with(json!({"a": text(262_146)})), Err(Error::ValueTooLarge { key: "a".into(), bytes: 262_146 }));
-    assert!(matches!(with(json!({"a": text(262_144), "b": text(262_144)})), Err(Error::TooLarge(_))));
+    assert_matches!(with(json!({"a": text(262_144), "b": text(262_144)})), Err(Error::TooLarge(_)));
 }
 
 #[test]

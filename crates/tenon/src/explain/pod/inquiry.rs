@@ -158,7 +158,7 @@ impl Inquiry<'_> {
             self.answer.runners_up =
                 choices.split_first().map(|(first, rest)| runners_up(first, rest)).unwrap_or_default();
         }
-        let machine = node.machine.as_ref().map_or_else(String::new, |machine| format!(": {machine}"));
+        let machine = node.machine.as_ref().map_or_default(|machine| format!(": {machine}"));
         self.say(format!("It waits for {}, which is on its way{machine}.", node.name));
         self.say(if model.expected.contains(&self.pod.id) {
             "That node was bought for it."

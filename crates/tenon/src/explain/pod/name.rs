@@ -31,8 +31,7 @@ impl PodName<'_> {
         // A workload's name is what its pods' names begin with. Of its pods, one that waits is of most interest.
         let mut known: Vec<&PodId> = snapshot.pending.iter().map(|pod| &pod.id).chain(all).collect();
         known.sort_by_key(|id| *id.namespace != *home);
-        let hint =
-            meant(self.name, &known, |id| &id.name).map_or_else(String::new, |id| format!("; did you mean pod/{id}?"));
+        let hint = meant(self.name, &known, |id| &id.name).map_or_default(|id| format!("; did you mean pod/{id}?"));
         Err(BadInput::new(format!("there is no pod {id}, or it has ended{hint}")))
     }
 }

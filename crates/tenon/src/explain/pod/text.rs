@@ -41,14 +41,14 @@ fn claim(out: &mut dyn Write, claim: &Claim) -> io::Result<()> {
 }
 
 fn cells(machine: &Machine, last: String) -> [String; 5] {
-    let price = machine.price.map_or_else(String::new, |price| format!("{price:.4}"));
+    let price = machine.price.map_or_default(|price| format!("{price:.4}"));
     [machine.instance_type.clone(), machine.zone.clone(), machine.capacity_type.clone(), price, last]
 }
 
 fn runners_up(out: &mut dyn Write, machines: &[Machine], paid: Option<f64>) -> io::Result<()> {
     let rows = machines.iter().map(|machine| {
         let ratio = machine.price.zip(paid).filter(|(_, paid)| *paid > 0.0).map(|(price, paid)| price / paid);
-        cells(machine, ratio.map_or_else(String::new, |ratio| format!("{:+.0}%", 100.0 * (ratio - 1.0))))
+        cells(machine, ratio.map_or_default(|ratio| format!("{:+.0}%", 100.0 * (ratio - 1.0))))
     });
     writeln!(out)?;
     output::table(out, ["RUNNER-UP", "ZONE", "CAPACITY", ">$/HOUR", ">MORE"], rows)

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tenon_api::slim::Reservation;
@@ -189,7 +191,7 @@ fn a_bound_pod_with_the_annotation_cannot_move() {
     let mut index = cluster(json!({"status": {"phase": "Succeeded"}}));
     index.apply(pod("p", patch));
     let pods = &index.snapshot(NOW).nodes[0].pods;
-    assert!(matches!(&pods[..], [only] if only.blocked.is_some()), "{pods:?}");
+    assert_matches!(&pods[..], [only] if only.blocked.is_some());
 }
 
 #[test]
