@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::objects::{Object, PODS};
 use crate::world::World;
-use crate::{kubernetes, safety};
+use crate::{kubernetes, safety, scheduler};
 
 pub type Reply = (u16, Arc<Value>);
 
@@ -94,7 +94,7 @@ pub fn answer(world: &mut World, call: &Call) -> Reply {
         }
         ("POST", "binding") if !object.node_name().is_empty() => refusal(409),
         ("POST", "binding") => {
-            kubernetes::bind(world, name, body["target"]["name"].text());
+            scheduler::bind(world, name, body["target"]["name"].text());
             success()
         }
         _ => panic!("the simulation does not serve {method} {kind}/{name}/{subresource}"),

@@ -1,17 +1,17 @@
-//! Kubernetes' own controllers, in brief: ReplicaSets, the scheduler, kubelets, node health and disruption budgets.
+//! Kubernetes' own controllers, in brief: ReplicaSets, kubelets, node health and disruption budgets.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tenon_api::keys;
 use tenon_cloud::Machine;
-use tenon_model::labels::{HOSTNAME, ZONE};
+use tenon_model::labels::HOSTNAME;
 
 use crate::cloud::Power;
 use crate::objects::{BUDGETS, NODES, Object, PODS, REPLICA_SETS};
 use crate::workload::{App, app_of};
 use crate::world::World;
+use crate::{daemons, scheduler};
 
 pub const POD_GRACE: Duration = Duration::from_secs(10);
 
@@ -33,7 +33,8 @@ pub fn reconcile(world: &mut World) {
             world.merge(BUDGETS, &app.name, &json!({"status": status}));
         }
     }
-    schedule(world);
+    daemons::reconcile(world);
+    scheduler::schedule(world);
 }
 
 /// A machine's kubelet registers its Node, which is Ready a little later.
@@ -122,38 +123,4 @@ fn keep_replicas(world: &mut World, app: &App) {
     }
     let counts = json!({"spec": {"replicas": app.replicas}, "status": {"replicas": app.replicas}});
     world.merge(REPLICA_SETS, &app.name, &counts);
-}
-
-pub fn bind(world: &mut World, pod: &str, node: &str) {
-    let status = json!({"nominatedNodeName": null, "conditions": [{"type": "PodScheduled", "status": "True"}]});
-    world.merge(PODS, pod, &json!({"spec": {"nodeName": node}, "status": status}));
-}
-
-/// A pod goes to the node that it is nominated to, or else to the emptiest. Room is kept for nominated pods.
-fn schedule(world: &mut World) {
-    for pod in world.store.all(PODS).into_iter().filter(|pod| pod.node_name().is_empty()) {
-        let (app, pods) = (app_of(world, &pod).unwrap(), world.store.all(PODS));
-        let rank = |node: &Arc<Value>| {
-            let is_meant = |pod: &Value| pod["status"]["nominatedNodeName"] == node.name();
-            let is_shut = !node.is("Ready")
-                || node["spec"]["unschedulable"] == true
-                || node["spec"]["taints"].items().iter().any(|taint| taint["effect"] != "PreferNoSchedule");
-            if is_shut || app.zone.is_some_and(|zone| zone != node.label(ZONE)) {
-                return None;
-            }
-            let others = pods.iter().filter(|other| other.name() != pod.name());
-            let tenants = others.filter(|other| other.node_name() == node.name() || is_meant(other));
-            let tenants: Vec<_> = tenants.filter_map(|other| app_of(world, other)).collect();
-            let cpus: i64 = node["status"]["allocatable"]["cpu"].text().parse().ok()?;
-            let free = cpus * 1000 - tenants.iter().map(|other| other.millicores).sum::<i64>();
-            let fits = free >= app.millicores && !(app.solitary && tenants.iter().any(|other| other.name == app.name));
-            fits.then(|| (is_meant(&pod), !node.has_taint(keys::NEXT_TAINT), free / cpus, node.name().to_owned()))
-        };
-        if let Some((.., node)) = world.store.all(NODES).iter().filter_map(rank).max() {
-            bind(world, pod.name(), &node);
-        } else if pod["status"]["conditions"].is_null() {
-            let refused = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
-            world.merge(PODS, pod.name(), &json!({"status": {"conditions": [refused]}}));
-        }
-    }
 }

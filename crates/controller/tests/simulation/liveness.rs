@@ -8,7 +8,7 @@ use crate::cloud::{Power, SIZES};
 use crate::objects::{CLAIMS, NODES, Object, PODS, POOLS};
 use crate::workload::{App, FOREIGN_CLAIM, FOREIGN_NODE, app_of};
 use crate::world::World;
-use crate::{kubernetes, safety};
+use crate::{daemons, kubernetes, safety};
 
 /// Longer than a round of garbage collection.
 const STILLNESS: Duration = Duration::from_secs(130);
@@ -26,7 +26,7 @@ pub fn await_rest(world: &mut World) {
 
 fn unrest(world: &World) -> Option<(&'static str, String)> {
     for pod in world.store.all(PODS).iter().filter(|pod| !pod.is("Ready")) {
-        if is_placeable(world, app_of(world, pod)?) {
+        if app_of(world, pod).is_some_and(|app| is_placeable(world, app)) {
             return Some(("every pod runs", format!("{} does not", pod.name())));
         }
         if !pod["status"]["nominatedNodeName"].is_null() {
@@ -64,7 +64,8 @@ fn unrest(world: &World) -> Option<(&'static str, String)> {
 
 /// Whether some pool's limit has room for a machine that would hold one of its pods.
 fn is_placeable(world: &World, app: &App) -> bool {
-    let Some(cpus) = SIZES.into_iter().find(|cpus| cpus * 1000 >= app.millicores) else { return false };
+    let asked = app.millicores + daemons::millicores(world);
+    let Some(cpus) = SIZES.into_iter().find(|cpus| cpus * 1000 >= asked) else { return false };
     let pools = world.store.all(POOLS);
     pools
         .iter()

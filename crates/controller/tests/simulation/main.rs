@@ -5,6 +5,7 @@
 
 mod api;
 mod cloud;
+mod daemons;
 mod faults;
 mod kubernetes;
 mod liveness;
@@ -12,6 +13,7 @@ mod network;
 mod objects;
 mod process;
 mod safety;
+mod scheduler;
 mod store;
 mod workload;
 mod world;

@@ -20,6 +20,8 @@ pub trait Object {
     fn is_deleted(&self) -> bool;
     fn is(&self, condition: &str) -> bool;
     fn has_taint(&self, key: &str) -> bool;
+    /// Whether a node's taints keep out a pod with this spec, which tolerates all or none.
+    fn repels(&self, spec: &Value) -> bool;
     /// Of a pod.
     fn node_name(&self) -> &str;
     /// Of a node or a claim.
@@ -57,6 +59,11 @@ impl Object for Value {
 
     fn has_taint(&self, key: &str) -> bool {
         self["spec"]["taints"].items().iter().any(|taint| taint["key"] == key)
+    }
+
+    fn repels(&self, spec: &Value) -> bool {
+        let is_tainted = self["spec"]["taints"].items().iter().any(|taint| taint["effect"] != "PreferNoSchedule");
+        is_tainted && spec["tolerations"].items().is_empty()
     }
 
     fn node_name(&self) -> &str {

@@ -8,6 +8,7 @@ use tenon_api::keys;
 use tenon_model::labels::NODE_POOL;
 
 use crate::cloud::Power;
+use crate::daemons::is_daemon;
 use crate::kubernetes::POD_GRACE;
 use crate::objects::{CLAIMS, NODES, Object, PODS, POOLS};
 use crate::process;
@@ -101,10 +102,12 @@ pub fn before_create(world: &mut World, kind: &str, claim: &Value) {
 fn forbid_twin(world: &mut World, claim: &Value) {
     let mut coming = world.store.all(CLAIMS);
     coming.retain(|other| !other.annotation(keys::PODS).is_empty() && other.annotation(keys::REPLACES).is_empty());
+    let mut demand = world.store.all(PODS);
+    demand.retain(|pod| !is_daemon(pod));
     // A node may have opened and filled while no leader could record that it had registered.
     let has_pods = |claim: &Value| {
         let node = world.store.of_machine(NODES, claim.provider_id());
-        node.is_some_and(|node| world.store.all(PODS).iter().any(|pod| pod.node_name() == node.name()))
+        node.is_some_and(|node| demand.iter().any(|pod| pod.node_name() == node.name()))
     };
     coming.retain(|other| !other.is("Registered") && !is_leaving(world, other) && !has_pods(other));
     let pods = claim.annotation(keys::PODS);
@@ -113,7 +116,7 @@ fn forbid_twin(world: &mut World, claim: &Value) {
         let is_going = world.store.claim_of_node(pod.node_name()).is_some_and(|claim| is_leaving(world, &claim));
         pod.node_name().is_empty() || is_going
     };
-    let homeless = world.store.all(PODS).into_iter().filter(|pod| is_homeless(pod));
+    let homeless = demand.iter().filter(|pod| is_homeless(pod));
     let homeless: Vec<_> = homeless.map(|pod| format!("default/{}", pod.name())).collect();
     // A claim whose own pods have gone may suit none of the others.
     let is_awaited = |claim: &Value| claim.annotation(keys::PODS).split(',').any(|pod| homeless.contains(&pod.into()));

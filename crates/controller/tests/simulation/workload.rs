@@ -6,6 +6,7 @@ use tenon_cloud::PlacementMode;
 use tenon_model::labels::{CAPACITY_TYPE, HOSTNAME, ON_DEMAND, SPOT, ZONE};
 
 use crate::cloud::{self, IDENTITY, ZONES};
+use crate::daemons;
 use crate::faults::STORM_MILLIS;
 use crate::kubernetes::{self, POD_GRACE};
 use crate::objects::{BUDGETS, CLAIMS, Object, PODS, POOLS, REPLICA_SETS};
@@ -23,6 +24,8 @@ pub struct App {
     pub zone: Option<&'static str>,
     /// No two of its pods share a node.
     pub solitary: bool,
+    /// Its pods keep within one of each other in number, zone by zone.
+    pub spread: bool,
     /// It has a PodDisruptionBudget.
     pub guarded: bool,
     /// Its pods ask not to be disrupted.
@@ -55,6 +58,14 @@ impl App {
             pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
                 json!([term]);
         }
+        if self.spread {
+            pod["spec"]["topologySpreadConstraints"] = json!([{
+                "topologyKey": ZONE,
+                "maxSkew": 1,
+                "whenUnsatisfiable": "DoNotSchedule",
+                "labelSelector": {"matchLabels": {"app": name}},
+            }]);
+        }
         if self.protected {
             pod["metadata"]["annotations"][keys::DO_NOT_DISRUPT] = "true".into();
         }
@@ -72,6 +83,9 @@ pub fn begin(world: &mut World) {
     world.fleet.placement = world.pick([Nominate, Nominate, Bind, Off]).unwrap();
     world.create("namespaces", json!({"metadata": {"name": "default"}}));
     add_foreigners(world);
+    if world.chance(0.5) {
+        daemons::add(world);
+    }
     let pools = if world.chance(0.25) { 2 } else { 1 };
     (0..pools).for_each(|number| add_pool(world, number));
     (0..world.random.usize(1..=3)).for_each(|number| add_app(world, number));
@@ -125,12 +139,14 @@ fn add_pool(world: &mut World, number: usize) {
 }
 
 fn add_app(world: &mut World, number: usize) {
+    let zone = world.pick(ZONES).filter(|_| world.chance(0.3));
     let app = App {
         name: format!("app{number}"),
         replicas: world.random.usize(1..=3),
         // The largest fits no machine.
         millicores: world.pick([500, 500, 900, 900, 1500, 1500, 1500, 3000, 3000, 5000, 9000]).unwrap(),
-        zone: world.pick(ZONES).filter(|_| world.chance(0.3)),
+        zone,
+        spread: zone.is_none() && world.chance(0.4),
         solitary: world.chance(0.3),
         guarded: world.chance(0.6),
         protected: world.chance(0.1),
