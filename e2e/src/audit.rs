@@ -1,12 +1,14 @@
 //! The daemon's requests, as the API server recorded them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::Object;
+
+pub(crate) const LOG: &str = "audit.log";
 
 #[derive(Debug)]
 pub struct Request {
@@ -46,6 +48,12 @@ pub(crate) fn read(log: &Path) -> Result<Vec<Request>> {
     whole_lines.map(|line| Ok(request(&serde_json::from_str::<Value>(line)?.into()))).collect()
 }
 
+/// A server that is killed may leave half a line, which the next would go on from.
+pub(crate) fn drop_torn_line(log: &Path) -> Result<()> {
+    let whole = fs::read(log)?.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    Ok(File::options().write(true).open(log)?.set_len(whole as u64)?)
+}
+
 fn request(entry: &Object) -> Request {
     let resource = [entry.text("/objectRef/resource"), entry.text("/objectRef/subresource")].join("/");
     let code = entry["responseStatus"]["code"].as_u64().unwrap_or_default();
@@ -56,5 +64,22 @@ fn request(entry: &Object) -> Request {
         code,
         // Nobody may create anything in a namespace that is being deleted.
         is_forbidden: code == 403 && !entry.text("/responseStatus/message").contains("being terminated"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_log_is_read_across_a_server_that_was_killed_in_mid_line() -> Result<()> {
+        let mut log = tempfile::Builder::new().append(true).tempfile()?;
+        write!(log, "{}\n{{\"verb\":\"li", json!({"verb": "get"}))?;
+        drop_torn_line(log.path())?;
+        writeln!(log, "{}", json!({"verb": "patch"}))?;
+        assert!(read(log.path())?.iter().map(|request| &request.verb).eq(["get", "patch"]));
+        Ok(())
     }
 }

@@ -71,8 +71,9 @@ impl ControlPlane {
         etcd.api()
     }
 
-    pub(crate) fn stop_apiserver(&mut self) {
+    pub(crate) fn stop_apiserver(&mut self) -> Result<()> {
         self.servers.running.remove(APISERVER);
+        audit::drop_torn_line(&self.folder().join(audit::LOG))
     }
 
     pub fn start_scheduler(&mut self) -> Result<()> {
@@ -85,7 +86,7 @@ impl ControlPlane {
 
     /// Sends SIGKILL, starts it again with these flags added, and waits until it is ready.
     pub async fn restart_apiserver(&mut self, flags: &[&str]) -> Result<()> {
-        self.stop_apiserver();
+        self.stop_apiserver()?;
         let first = self.requests()?.len();
         self.servers.run_apiserver(flags).await?;
         self.restarts.push(first..self.requests()?.len());
@@ -133,7 +134,7 @@ impl ControlPlane {
 
     /// Every request that the daemon has made so far, but for watches that are still open.
     pub fn requests(&self) -> Result<Vec<Request>> {
-        let mut requests = audit::read(&self.folder().join("audit.log"))?;
+        let mut requests = audit::read(&self.folder().join(audit::LOG))?;
         // Until it has read the roles, the server forbids everything.
         self.restarts.iter().cloned().flatten().for_each(|place| requests[place].is_forbidden = false);
         Ok(requests)
@@ -223,7 +224,7 @@ impl Servers {
             "--service-account-signing-key-file=apiserver.key",
             "--service-account-issuer=e2e",
             "--audit-policy-file=audit.json",
-            "--audit-log-path=audit.log",
+            &format!("--audit-log-path={}", audit::LOG),
             "--audit-log-maxsize=0",
         ]
         .map(str::to_owned)

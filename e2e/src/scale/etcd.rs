@@ -21,7 +21,7 @@ pub fn encode(json: &str) -> String {
 /// Stops the API server, stores each encoded object at its path below `/registry`, and returns once a new server has
 /// filled its caches. No watch can resume from before.
 pub async fn store(plane: &mut ControlPlane, mut objects: impl Iterator<Item = (String, String)>) -> Result<()> {
-    plane.stop_apiserver();
+    plane.stop_apiserver()?;
     let etcd = plane.etcd()?;
     let put = |(path, value): (String, String)| {
         let key = BASE64_STANDARD.encode(format!("/registry/{path}"));
