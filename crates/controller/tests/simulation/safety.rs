@@ -111,6 +111,12 @@ fn forbid_twin(world: &mut World, claim: &Value) {
     };
     coming.retain(|other| !other.is("Registered") && !is_leaving(world, other) && !has_pods(other));
     let pods = claim.annotation(keys::PODS);
+    // Which zones a spread can use changes as stock-outs end.
+    let is_named = |pod: &Value| pods.split(',').any(|name| name == format!("default/{}", pod.name()));
+    if demand.iter().any(|pod| is_named(pod) && app_of(world, pod).is_some_and(|app| app.spread)) {
+        let zone = |claim: &Value| claim.annotation(keys::CHOICE).split('/').nth(1).map(str::to_owned);
+        coming.retain(|other| zone(other) == zone(claim));
+    }
     let Some(twin) = coming.iter().find(|other| other.annotation(keys::PODS) == pods) else { return };
     let is_homeless = |pod: &Value| {
         let is_going = world.store.claim_of_node(pod.node_name()).is_some_and(|claim| is_leaving(world, &claim));
