@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::events::Events;
-use crate::index::Gates;
+use crate::index::{Gates, Source};
 use crate::leadership::Role;
 use crate::metrics::Metrics;
 use crate::objects::{label, uid};
@@ -76,7 +76,7 @@ impl Context {
 
     /// Takes in a reply at once, so that no loop acts on what it replaced while the watch catches up.
     pub fn observe<K: Watched>(&self, object: K) {
-        K::fold(&mut self.state(), Update::Apply(object));
+        K::fold(&mut self.state(), Update::Apply(object, Source::Reply));
     }
 
     /// From the API server, since a watch that lags hides a pod that has just landed.

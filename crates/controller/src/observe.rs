@@ -21,9 +21,9 @@ use crate::watch::{Update, Watched};
 /// Folds an update into the index, and returns the changes that are more than a new version.
 fn index<K: Indexed>(state: &mut State, update: Update<K>) -> Vec<Change> {
     let mut changes = match update {
-        Update::Apply(object) => vec![state.index.apply(object)],
+        Update::Apply(object, source) => vec![state.index.apply_from(source, object)],
         Update::Delete(meta) => vec![state.index.delete::<K>(&meta)],
-        Update::ListEnds => state.index.end_relist::<K>(),
+        Update::ListEnds(version) => state.index.end_relist::<K>(version.as_deref()),
         Update::ListBegins => {
             state.index.begin_relist::<K>();
             Vec::new()
@@ -41,7 +41,7 @@ fn index<K: Indexed>(state: &mut State, update: Update<K>) -> Vec<Change> {
 /// As [`index`], and counts the changes to the object's conditions.
 fn tracked<K: Indexed + Tracked>(state: &mut State, update: Update<K>) -> Vec<Change> {
     let name = match &update {
-        Update::Apply(object) => object.meta().name.clone(),
+        Update::Apply(object, _) => object.meta().name.clone(),
         Update::Delete(meta) => meta.name.clone(),
         _ => None,
     };
@@ -167,12 +167,12 @@ impl Watched for slim::Pod {
 
     fn fold(state: &mut State, update: Update<Self>) {
         let id = match &update {
-            Update::Apply(Self { metadata, .. }) | Update::Delete(metadata) => Some(pod_id(metadata)),
+            Update::Apply(Self { metadata, .. }, _) | Update::Delete(metadata) => Some(pod_id(metadata)),
             _ => None,
         };
         let before = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
         let was_demand = before.as_ref().is_some_and(|pod| state.index.is_demand(pod));
-        let listed = matches!(update, Update::ListEnds);
+        let listed = matches!(update, Update::ListEnds(_));
         for change in index(state, update) {
             input_changed(state, &change);
             let after = id.as_ref().and_then(|id| state.index.pod(id)).cloned();
@@ -262,7 +262,7 @@ impl Watched for ReplicaSet {
 
     fn fold(state: &mut State, update: Update<Self>) {
         let (meta, promises) = match &update {
-            Update::Apply(owner) => (owner.meta(), owner.promises_pods()),
+            Update::Apply(owner, _) => (owner.meta(), owner.promises_pods()),
             Update::Delete(meta) => (meta, false),
             _ => return,
         };
@@ -276,7 +276,7 @@ impl Watched for Deployment {
 
     fn fold(state: &mut State, update: Update<Self>) {
         let (uid, promises, rolling) = match update {
-            Update::Apply(owner) => (uid(&owner).to_owned(), owner.promises_pods(), owner.rolling()),
+            Update::Apply(owner, _) => (uid(&owner).to_owned(), owner.promises_pods(), owner.rolling()),
             Update::Delete(meta) => (meta.uid.unwrap_or_default(), false, None),
             _ => return,
         };
@@ -291,7 +291,7 @@ impl Watched for slim::VolumeAttachment {
     fn fold(state: &mut State, update: Update<Self>) {
         let attachments = &mut state.attachments;
         match update {
-            Update::Apply(attachment) => drop(attachments.insert(attachment.name_any(), (attachment.spec, true))),
+            Update::Apply(attachment, _) => drop(attachments.insert(attachment.name_any(), (attachment.spec, true))),
             Update::Delete(meta) => {
                 if let Some((detached, _)) = attachments.remove(&meta.name.unwrap_or_default()) {
                     state.wake_drain(&detached.node_name);
@@ -301,7 +301,7 @@ impl Watched for slim::VolumeAttachment {
                 attachments.entry(meta.name.unwrap_or_default()).and_modify(|(_, listed)| *listed = true);
             }
             Update::ListBegins => attachments.values_mut().for_each(|(_, listed)| *listed = false),
-            Update::ListEnds => attachments.retain(|_, (_, listed)| *listed),
+            Update::ListEnds(_) => attachments.retain(|_, (_, listed)| *listed),
         }
     }
 }

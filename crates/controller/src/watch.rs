@@ -12,6 +12,7 @@ use tenon_api::slim::Guarded;
 
 use crate::collection::{ANY_VERSION, Collection};
 use crate::context::Context;
+use crate::index::Source;
 use crate::pace::Backoff;
 use crate::state::State;
 
@@ -25,13 +26,13 @@ const SILENCE: Duration = Duration::from_secs(290);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) enum Update<K> {
-    Apply(K),
+    Apply(K, Source),
     Delete(ObjectMeta),
     /// It exists but cannot be read, so its last good version stands.
     Unreadable(ObjectMeta),
     ListBegins,
-    /// Whatever was not applied since the list began has gone.
-    ListEnds,
+    /// Whatever the list has not shown had gone by this version.
+    ListEnds(Option<String>),
 }
 
 pub(crate) trait Watched:
@@ -103,7 +104,7 @@ impl Follower<'_> {
         let not_older_than = self.version.as_deref().filter(|_| K::NUMEROUS);
         let version = collection::<K>(self.context).list(not_older_than, apply).await?;
         (self.version, self.listed) = (version, true);
-        K::fold(&mut self.context.state(), Update::ListEnds);
+        K::fold(&mut self.context.state(), Update::ListEnds(self.version.clone()));
         self.context.mark_synced(self.kind);
         Ok(())
     }
@@ -157,7 +158,7 @@ impl Follower<'_> {
     }
 
     fn apply<K: Watched>(&self, Guarded(object): Guarded<K>) {
-        let update = object.map(Update::Apply).unwrap_or_else(|invalid| {
+        let update = object.map(|object| Update::Apply(object, Source::Watch)).unwrap_or_else(|invalid| {
             let ObjectMeta { namespace, name, .. } = &invalid.metadata;
             tracing::error!(kind = self.kind, namespace, name, error = invalid.error, "skipped an unreadable object");
             Update::Unreadable(invalid.metadata)

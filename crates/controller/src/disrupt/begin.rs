@@ -16,6 +16,7 @@ use super::search::View;
 use super::{a_few_at_once, report};
 use crate::context::Context;
 use crate::error::Result;
+use crate::index::Source;
 use crate::objects::{DISRUPTED, spec_marked};
 use crate::provision::new_claim;
 use crate::state::State;
@@ -75,7 +76,7 @@ impl Beginner {
             };
             claim.annotations_mut().insert(keys::REPLACES.into(), sources.join(","));
             replacements.push((Text::from(claim.name_any()), launch.pods.clone()));
-            NodeClaim::fold(state, Update::Apply(claim));
+            NodeClaim::fold(state, Update::Apply(claim, Source::Reply));
         }
         let ongoing = Ongoing {
             motive: planned.motive,

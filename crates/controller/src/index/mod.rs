@@ -39,6 +39,7 @@ pub(crate) use self::machines::expected_pods;
 pub use self::pods::PodRecord;
 pub use self::protection::is_waived;
 pub use self::sizes::LearnedSize;
+pub use self::store::Source;
 use self::store::{Key, Kind, Stamp};
 pub use self::survey::{Activity, Surveyed};
 
@@ -117,17 +118,22 @@ impl Index {
         &mut self.backoffs
     }
 
-    /// Takes an object from a watch, a list, a file or the reply to a write. One that is out of date is ignored.
+    /// Takes an object from a watch, a list or a file.
     pub fn apply<K: Indexed>(&mut self, object: K) -> Change {
+        self.apply_from(Source::Watch, object)
+    }
+
+    /// One that is out of date is ignored.
+    pub fn apply_from<K: Indexed>(&mut self, source: Source, object: K) -> Change {
         let (key, stamp) = (K::Key::of(object.meta(), &mut self.texts), Stamp::of(object.meta()));
-        if !K::store(self).admits(&key, stamp) {
+        if !K::store(self).admits(&key, stamp, source) {
             return Change::default();
         }
         let Some(new) = object.keep(&key, self) else {
             let old = K::store(self).bury(&key, stamp);
             return self.removed::<K>(&key, old);
         };
-        match K::store(self).insert(key.clone(), new.clone(), stamp) {
+        match K::store(self).insert(key.clone(), new.clone(), stamp, source) {
             Some(old) if K::same(&old, &new) => Change::default(),
             old => K::changed(self, &key, old.as_ref(), Some(&new)),
         }
@@ -150,9 +156,9 @@ impl Index {
         K::store(self).begin_round();
     }
 
-    /// Drops what has not been applied since [`Self::begin_relist`]. Call it only after a complete list.
-    pub fn end_relist<K: Indexed>(&mut self) -> Vec<Change> {
-        let vanished = K::store(self).unseen();
+    /// Drops what the list has not shown since [`Self::begin_relist`]. Call it only after a complete list, with its version.
+    pub fn end_relist<K: Indexed>(&mut self, version: Option<&str>) -> Vec<Change> {
+        let vanished = K::store(self).end_round(version.and_then(|version| version.parse().ok()));
         let remove = |key: K::Key| {
             let old = K::store(self).remove(&key);
             self.removed::<K>(&key, old)

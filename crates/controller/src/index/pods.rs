@@ -14,7 +14,7 @@ use super::advance::Membership;
 use super::interner::Interner;
 use super::links::Links;
 use super::machines::expected_pods;
-use super::store::{Key, Kind, Stamp, Store};
+use super::store::{Key, Kind, Source, Stamp, Store};
 use super::{Change, Index};
 
 /// All that is kept of a pod.
@@ -247,7 +247,7 @@ impl Index {
             let mut replica = template.clone();
             replica.pod.id.name = name.into();
             let (id, replica) = (replica.pod.id.clone(), Arc::new(replica));
-            let old = self.pods.store.insert(id.clone(), replica.clone(), Stamp::default());
+            let old = self.pods.store.insert(id.clone(), replica.clone(), Stamp::default(), Source::Watch);
             slim::Pod::changed(self, &id, old.as_ref(), Some(&replica));
         }
     }

@@ -84,23 +84,42 @@ impl Stamp {
     }
 }
 
+/// Who tells of an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// A list, or the watch that follows it. It will tell of the object's end too.
+    Watch,
+    /// The reply to a single request, which may be about an object that went while nothing was watching.
+    Reply,
+}
+
 struct Entry<V> {
     value: V,
     stamp: Stamp,
     /// The relist during or after which it was last seen.
     round: u32,
+    /// In that round, more than replies have told of it.
+    watched: bool,
 }
 
 pub struct Store<K, V> {
     entries: BTreeMap<K, Entry<V>>,
     round: u32,
+    /// The version of this round's list, once that is complete.
+    listed: Option<NonZeroU64>,
     deleted: FxHashSet<NonZeroU64>,
     deletion_order: VecDeque<NonZeroU64>,
 }
 
 impl<K, V> Default for Store<K, V> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), round: 0, deleted: FxHashSet::default(), deletion_order: VecDeque::new() }
+        Self {
+            entries: BTreeMap::new(),
+            round: 0,
+            listed: None,
+            deleted: FxHashSet::default(),
+            deletion_order: VecDeque::new(),
+        }
     }
 }
 
@@ -128,23 +147,21 @@ impl<K: Ord + Clone, V> Store<K, V> {
     /// The first word of a relist is taken whatever its version, since versions go back when etcd is restored.
     ///
     /// If it is the version that is held, that is only marked as seen: a second copy of each would leave the heap full of holes.
-    pub fn admits(&mut self, key: &K, stamp: Stamp) -> bool {
-        if stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) {
+    pub fn admits(&mut self, key: &K, stamp: Stamp, source: Source) -> bool {
+        let is_outrun = source == Source::Reply && stamp.version.is_some() && stamp.version <= self.listed;
+        if is_outrun || stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) {
             return false;
         }
         let Some(held) = self.entries.get_mut(key) else { return true };
-        if held.round == self.round {
-            return !stamp.is_older_than(held.stamp);
-        }
-        let unchanged = stamp.version.is_some() && held.stamp == stamp;
-        if unchanged {
-            held.round = self.round;
-        }
-        !unchanged
+        let is_first_word = held.round != self.round;
+        held.watched = source == Source::Watch || (held.watched && !is_first_word);
+        held.round = self.round;
+        if is_first_word { stamp.version.is_none() || held.stamp != stamp } else { !stamp.is_older_than(held.stamp) }
     }
 
-    pub fn insert(&mut self, key: K, value: V, stamp: Stamp) -> Option<V> {
-        self.entries.insert(key, Entry { value, stamp, round: self.round }).map(|old| old.value)
+    pub fn insert(&mut self, key: K, value: V, stamp: Stamp, source: Source) -> Option<V> {
+        let watched = source == Source::Watch || self.entries.get(&key).is_some_and(|held| held.watched);
+        self.entries.insert(key, Entry { value, stamp, round: self.round, watched }).map(|old| old.value)
     }
 
     pub fn remove(&mut self, key: &K) -> Option<V> {
@@ -167,18 +184,21 @@ impl<K: Ord + Clone, V> Store<K, V> {
 
     pub fn mark(&mut self, key: &K) {
         if let Some(entry) = self.entries.get_mut(key) {
-            entry.round = self.round;
+            (entry.round, entry.watched) = (self.round, true);
         }
     }
 
     pub fn begin_round(&mut self) {
-        self.round = self.round.wrapping_add(1);
+        (self.round, self.listed) = (self.round.wrapping_add(1), None);
     }
 
-    /// The keys not seen in this round. No list can show an object that has no version yet, so those stay.
-    pub fn unseen(&self) -> Vec<K> {
-        let unseen =
-            self.entries.iter().filter(|(_, entry)| entry.round != self.round && entry.stamp.version.is_some());
-        unseen.map(|(key, _)| key.clone()).collect()
+    /// Returns the keys that the list lacks. No list can show an object that is newer, or has no version yet, so those stay.
+    pub fn end_round(&mut self, listed: Option<NonZeroU64>) -> Vec<K> {
+        self.listed = listed;
+        let stays = |entry: &Entry<V>| {
+            let is_newer = entry.stamp.version > listed;
+            entry.stamp.version.is_none() || (entry.round == self.round && (entry.watched || is_newer))
+        };
+        self.entries.iter().filter(|(_, entry)| !stays(entry)).map(|(key, _)| key.clone()).collect()
     }
 }

@@ -1,7 +1,7 @@
 use tenon_model::PodId;
 
 use super::*;
-use crate::index::Change;
+use crate::index::{Change, Source};
 
 fn version(number: u32) -> Value {
     json!({"metadata": {"resourceVersion": number.to_string(), "labels": {"version": number.to_string()}}})
@@ -42,10 +42,11 @@ fn a_relist_drops_only_what_has_vanished() {
     index.apply(claim("placeholder", json!({"metadata": {"uid": null, "resourceVersion": null}})));
 
     index.begin_relist::<NodeClaim>();
-    index.apply(claim("created", version(9)));
+    index.apply_from(Source::Reply, claim("created", version(9)));
     index.apply(claim("listed", version(5)));
     index.retain::<NodeClaim>(&claim("malformed", version(6)).metadata);
-    let dropped: Vec<_> = index.end_relist::<NodeClaim>().into_iter().filter_map(|change| change.claim).collect();
+    let dropped: Vec<_> =
+        index.end_relist::<NodeClaim>(Some("8")).into_iter().filter_map(|change| change.claim).collect();
     assert_eq!(dropped, ["vanished"]);
 
     index.forget_claim("created");
@@ -54,12 +55,33 @@ fn a_relist_drops_only_what_has_vanished() {
 }
 
 #[test]
+fn a_reply_keeps_nothing_that_a_later_list_lacks_whenever_it_comes() {
+    for (was_held, is_listed) in [(false, false), (false, true), (true, false), (true, true)] {
+        for (moment, told) in (0..4).flat_map(|moment| [(moment, 5), (moment, 6), (moment, 8)]) {
+            let mut index = index();
+            let reply = |index: &mut Index, now| {
+                (now == moment).then(|| index.apply_from(Source::Reply, claim("c", version(told))));
+            };
+            was_held.then(|| index.apply(claim("c", version(5))));
+            reply(&mut index, 0);
+            index.begin_relist::<NodeClaim>();
+            reply(&mut index, 1);
+            is_listed.then(|| index.apply(claim("c", version(told.max(6)))));
+            reply(&mut index, 2);
+            index.end_relist::<NodeClaim>(Some("8"));
+            reply(&mut index, 3);
+            assert_eq!(claims(&index).len(), usize::from(is_listed), "held: {was_held}, told of {told} at {moment}");
+        }
+    }
+}
+
+#[test]
 fn a_relist_is_believed_after_versions_have_gone_back() {
     let mut index = index();
     index.apply(claim("c", version(50)));
     index.begin_relist::<NodeClaim>();
     assert!(index.apply(claim("c", version(3))).any);
-    assert!(index.end_relist::<NodeClaim>().is_empty());
+    assert!(index.end_relist::<NodeClaim>(Some("4")).is_empty());
 }
 
 #[test]
