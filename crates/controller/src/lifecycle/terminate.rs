@@ -279,7 +279,7 @@ mod tests {
     use tenon_api::conditions::LAUNCHED;
 
     use super::*;
-    use crate::fixtures::{claim, deleted, node};
+    use crate::fixtures::{NOW, claim, deleted, node};
     use crate::script::Script;
 
     #[tokio::test]
@@ -291,5 +291,19 @@ mod tests {
         let next = Attempts::default().terminate(&script.context, &claim, None, None).await.unwrap();
         assert_eq!(next, Next::After(MACHINE_POLL));
         script.assert_played();
+    }
+
+    #[tokio::test]
+    async fn a_node_is_not_vacant_while_it_has_a_pod_that_the_watch_has_yet_to_show() {
+        let mut node = deleted(node(&[&format!("{}:NoSchedule", keys::DISRUPTED_TAINT)]));
+        node.labels_mut().insert(keys::EXCLUDE_FROM_LOAD_BALANCERS_LABEL.into(), "karpenter".into());
+        let hidden = json!({"metadata": {"name": "web", "uid": "web"}, "spec": {"nodeName": "n"}});
+        for (pods, is_vacant) in [(vec![hidden], false), (Vec::new(), true)] {
+            let script = Script::new([("GET /api/v1/pods", 200, json!({"metadata": {}, "items": pods}))]);
+            let mut attempts = Attempts { drain_began: Some(NOW - SHORTEST_DRAIN), ..Attempts::default() };
+            let wait = attempts.vacate(&script.context, &node, None, &mut Vec::new()).await.unwrap();
+            assert_eq!(wait.is_none(), is_vacant);
+            script.assert_played();
+        }
     }
 }
