@@ -63,6 +63,10 @@ pub(crate) async fn follow<K: Watched>(context: &Context, kind: &'static str) {
         let mut backoff = RETRY;
         match code {
             Some(404) if K::OPTIONAL => {
+                // Its objects went with its CRD.
+                for update in [Update::ListBegins, Update::ListEnds(None)] {
+                    K::fold(&mut context.state(), update);
+                }
                 context.mark_synced(kind);
                 backoff = ABSENT;
             }
@@ -189,7 +193,7 @@ pub(crate) fn collection<K: Watched>(context: &Context) -> Collection<'_> {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use tenon_api::{NodePool, slim};
+    use tenon_api::{NodeOverlay, NodePool, slim};
 
     use super::*;
     use crate::script::{Exchange, Script, refusal};
@@ -204,6 +208,21 @@ mod tests {
         tokio::select! {
             () = follow::<NodePool>(&script.context, "NodePool") => panic!("the watch ended"),
             outcome = synced => assert!(outcome.is_ok()),
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_objects_of_a_kind_go_with_its_crd() {
+        const LIST: &str = "GET /apis/karpenter.sh/v1alpha1/nodeoverlays";
+        let overlay = json!({"metadata": {"name": "o", "resourceVersion": "1"}, "spec": {"requirements": []}});
+        for (code, left) in [(500, 1), (404, 0)] {
+            let listed = (LIST, 200, json!({"metadata": {"resourceVersion": "1"}, "items": [overlay]}));
+            let script = Script::new([listed, refusal(LIST, 410), refusal(LIST, code)]);
+            tokio::select! {
+                biased;
+                () = script.played() => assert_eq!(script.context.state().index.overlays().count(), left),
+                () = follow::<NodeOverlay>(&script.context, "NodeOverlay") => panic!("the watch ended"),
+            }
         }
     }
 

@@ -148,7 +148,7 @@ impl Index {
     /// Notes that an object exists though it cannot be decoded, so that a relist keeps its last good version.
     pub fn retain<K: Indexed>(&mut self, meta: &ObjectMeta) {
         let key = K::Key::of(meta, &mut self.texts);
-        K::store(self).mark(&key);
+        K::store(self).mark(&key, Stamp::of(meta));
     }
 
     /// Call it before the list is asked for. Objects are then replaced in place, so no second copy is held.

@@ -148,11 +148,19 @@ impl<K: Ord + Clone, V> Store<K, V> {
     ///
     /// If it is the version that is held, that is only marked as seen: a second copy of each would leave the heap full of holes.
     pub fn admits(&mut self, key: &K, stamp: Stamp, source: Source) -> bool {
-        let is_outrun = source == Source::Reply && stamp.version.is_some() && stamp.version <= self.listed;
-        if is_outrun || stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) {
+        if source == Source::Watch && self.listed.is_none() {
+            // A restore brings back what was deleted.
+            stamp.uid.inspect(|uid| _ = self.deleted.remove(uid));
+        }
+        if stamp.uid.is_some_and(|uid| self.deleted.contains(&uid)) {
             return false;
         }
-        let Some(held) = self.entries.get_mut(key) else { return true };
+        let is_outrun = source == Source::Reply && stamp.version.is_some() && stamp.version <= self.listed;
+        let Some(held) = self.entries.get_mut(key) else { return !is_outrun };
+        // The reply that ends an object's last finalizer has the version before.
+        if is_outrun && stamp != held.stamp {
+            return false;
+        }
         let is_first_word = held.round != self.round;
         held.watched = source == Source::Watch || (held.watched && !is_first_word);
         held.round = self.round;
@@ -182,8 +190,8 @@ impl<K: Ord + Clone, V> Store<K, V> {
         if stamp.is_other_than(held) && !held.is_older_than(stamp) { None } else { self.remove(key) }
     }
 
-    pub fn mark(&mut self, key: &K) {
-        if let Some(entry) = self.entries.get_mut(key) {
+    pub fn mark(&mut self, key: &K, stamp: Stamp) {
+        if let Some(entry) = self.entries.get_mut(key).filter(|held| !stamp.is_other_than(held.stamp)) {
             (entry.round, entry.watched) = (self.round, true);
         }
     }

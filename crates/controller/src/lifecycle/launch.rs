@@ -73,7 +73,9 @@ impl Attempts {
         let series = ["provisioned", claim.pool().unwrap_or_default(), relaxed];
         context.metrics.claims_created.with_label_values(&series).inc();
         context.observe(stored);
-        Ok(Next::Now)
+        // The index disbelieves a reply that is older than its list, as all are after a restore until it lists again.
+        let is_believed = context.state().index.claim(&name).is_none_or(|held| held.resource_version().is_some());
+        Ok(if is_believed { Next::Now } else { Next::After(Duration::from_secs(1)) })
     }
 
     pub async fn launch(&mut self, context: &Context, claim: &NodeClaim) -> Result<Next> {
@@ -212,6 +214,14 @@ mod tests {
         assert_eq!(attempts.create(&script.context, &claim).await.unwrap(), Next::Now);
         assert_eq!(versions(&script), [Some("1".into())]);
         script.assert_played();
+    }
+
+    #[tokio::test]
+    async fn a_create_whose_reply_is_older_than_the_list_is_not_repeated_at_once() {
+        let script = Script::new([(CREATE, 201, json!(claim(&[])))]);
+        script.context.state().index.end_relist::<NodeClaim>(Some("1000"));
+        let next = Attempts::default().create(&script.context, &planned(&script)).await.unwrap();
+        assert_eq!((next, versions(&script)), (Next::After(Duration::from_secs(1)), vec![None]));
     }
 
     #[tokio::test]

@@ -25,7 +25,7 @@ fn a_late_reply_neither_undoes_a_change_nor_revives_what_is_gone() {
     index.apply(claim("c", version(10)));
     assert!(!index.apply(claim("c", version(9))).any);
     assert!(index.delete::<NodeClaim>(&claim("c", version(12)).metadata).any);
-    assert!(!index.apply(claim("c", version(11))).any);
+    assert!(!index.apply_from(Source::Reply, claim("c", version(11))).any);
     assert!(claims(&index).is_empty());
 
     index.apply(claim("c", json!({"metadata": {"uid": "successor", "resourceVersion": "13"}})));
@@ -36,7 +36,7 @@ fn a_late_reply_neither_undoes_a_change_nor_revives_what_is_gone() {
 #[test]
 fn a_relist_drops_only_what_has_vanished() {
     let mut index = index();
-    for name in ["listed", "malformed", "vanished"] {
+    for name in ["listed", "malformed", "namesake", "vanished"] {
         index.apply(claim(name, version(5)));
     }
     index.apply(claim("placeholder", json!({"metadata": {"uid": null, "resourceVersion": null}})));
@@ -45,9 +45,10 @@ fn a_relist_drops_only_what_has_vanished() {
     index.apply_from(Source::Reply, claim("created", version(9)));
     index.apply(claim("listed", version(5)));
     index.retain::<NodeClaim>(&claim("malformed", version(6)).metadata);
+    index.retain::<NodeClaim>(&claim("namesake", json!({"metadata": {"uid": "successor"}})).metadata);
     let dropped: Vec<_> =
         index.end_relist::<NodeClaim>(Some("8")).into_iter().filter_map(|change| change.claim).collect();
-    assert_eq!(dropped, ["vanished"]);
+    assert_eq!(dropped, ["namesake", "vanished"]);
 
     index.forget_claim("created");
     index.forget_claim("placeholder");
@@ -76,12 +77,25 @@ fn a_reply_keeps_nothing_that_a_later_list_lacks_whenever_it_comes() {
 }
 
 #[test]
+fn a_reply_at_the_version_that_was_listed_is_taken() {
+    let mut index = index();
+    index.begin_relist::<NodeClaim>();
+    index.apply(claim("c", json!({"metadata": {"finalizers": ["a.io/last"]}})));
+    index.end_relist::<NodeClaim>(Some("8"));
+    assert!(index.apply_from(Source::Reply, claim("c", json!({}))).any);
+}
+
+#[test]
 fn a_relist_is_believed_after_versions_have_gone_back() {
     let mut index = index();
     index.apply(claim("c", version(50)));
+    index.apply(claim("restored", version(2)));
+    index.delete::<NodeClaim>(&claim("restored", version(51)).metadata);
     index.begin_relist::<NodeClaim>();
     assert!(index.apply(claim("c", version(3))).any);
+    assert!(index.apply(claim("restored", version(2))).any);
     assert!(index.end_relist::<NodeClaim>(Some("4")).is_empty());
+    assert!(index.apply(claim("restored", version(5))).any);
 }
 
 #[test]
