@@ -19,6 +19,7 @@ use tenon_api::conditions::INITIALIZED;
 use tenon_api::{Conditioned, keys, slim};
 use tenon_cloud::PlacementMode;
 use tenon_model::{Pod, Text};
+use tokio::time::Instant;
 
 use self::cohort::Arrival;
 use self::shortlist::shortlist;
@@ -140,7 +141,7 @@ impl Steering {
         if context.settings.config.placement == PlacementMode::Bind {
             seats = bind::bind(context, seats).await;
         }
-        let refused = context.state().index.unbound().filter(|pod| pod.unschedulable).count();
+        let refused = await_verdicts(&mut context.state(), &seats);
         let seats = shortlist(seats, refused);
         let writes: Vec<_> = seats.iter().map(|seat| nominate::nominate(context, seat)).collect();
         let mut outcomes = stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);
@@ -159,6 +160,14 @@ impl Steering {
             }
         }
     }
+}
+
+/// Holds the next batch open while the scheduler works through these pods, nominated or not, and returns its backlog.
+fn await_verdicts(state: &mut State, seats: &[Seat]) -> usize {
+    for seat in seats.iter().filter(|seat| state.index.pod(&seat.pod.pod.id).is_some_and(|pod| pod.wants_node())) {
+        state.due.note(&seat.pod.uid, true, Instant::now());
+    }
+    state.index.unbound().filter(|pod| pod.unschedulable).count()
 }
 
 /// Whether each DaemonSet that belongs on the node has its pod there.
@@ -210,5 +219,30 @@ pub(crate) async fn let_go(context: &Context) {
     let lifted = join_all(held.iter().map(|node| lift(context, node))).await;
     for error in lifted.into_iter().chain([nominate::clear_all(context).await]).filter_map(Result::err) {
         tracing::error!(%error, "could not undo a hold or a nomination");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tenon_model::PodId;
+
+    use super::*;
+    use crate::index::tests::pod;
+    use crate::script::Script;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pod_that_is_not_nominated_is_due_until_the_scheduler_binds_it() {
+        let script = Script::new([]);
+        let (context, is_due) = (&script.context, || script.context.state().due.any(Instant::now()));
+        let refused = json!([{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]);
+        context.observe(pod("a", json!({"status": {"conditions": refused}})));
+        assert!(!is_due());
+        let record = context.state().index.pod(&PodId::new("default", "a")).unwrap().clone();
+        let seats = [Seat { pod: record, node: "n".into() }];
+        await_verdicts(&mut context.state(), &seats);
+        assert!(is_due());
+        context.observe(pod("a", json!({"metadata": {"resourceVersion": "2"}, "spec": {"nodeName": "n"}})));
+        await_verdicts(&mut context.state(), &seats);
+        assert!(!is_due());
     }
 }
