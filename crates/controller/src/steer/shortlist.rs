@@ -48,10 +48,12 @@ fn needs_device(seat: &Seat) -> bool {
 /// Drops the seats that would slow the scheduler down too much.
 ///
 /// It weighs every nomination for each pod that its own node does not take, so a backlog costs it the square of its size.
-/// Steering a part gains little, but for pods that need devices, whose room the others would take.
+/// Even a few slow it for as long as they wait in such a queue, and steering a part gains little, but for pods that need
+/// devices, whose room the others would take.
 fn spare_the_scheduler(seats: &mut Vec<Seat>, refused: usize) {
-    let most = MOST_STRAIN / refused.max(seats.len()).max(1);
-    if seats.len() > most {
+    let backlog = refused.max(seats.len()).max(1);
+    let most = MOST_STRAIN / backlog;
+    if backlog > most {
         seats.retain(needs_device);
         seats.sort_by_key(|seat| Reverse(seat.pod.pod.spec.requests.get(CPU)));
         seats.truncate(most);
@@ -114,9 +116,11 @@ mod tests {
             index.apply(pod(name, json!({"spec": {"containers": [{"resources": {"requests": requests}}]}})));
             Seat { pod: index.pod(&PodId::new("default", name)).unwrap().clone(), node: "n".into() }
         });
-        for (most, expected) in [(3, &["plain", "small", "large"][..]), (2, &["large", "small"]), (1, &["large"])] {
+        for (refused, expected) in
+            [(2200, &["plain", "small", "large"][..]), (2300, &["large", "small"]), (MOST_STRAIN, &["large"])]
+        {
             let mut seats = seats.to_vec();
-            spare_the_scheduler(&mut seats, MOST_STRAIN / most);
+            spare_the_scheduler(&mut seats, refused);
             assert_eq!(Vec::from_iter(seats.iter().map(|seat| &*seat.pod.pod.id.name)), expected);
         }
     }
