@@ -16,7 +16,7 @@ use crate::context::status_patch;
 use crate::error::Result;
 use crate::objects::{DISRUPTED, NEXT, is_deleted, spec_marked};
 use crate::requests::{Requests, claim_path, node_path};
-use crate::steer::{NOMINATOR, opening, withdraw};
+use crate::steer::{is_nominator_of, opening, withdraw};
 
 const WRITES_AT_ONCE: usize = 16;
 
@@ -43,11 +43,8 @@ impl Leftover {
     /// A nomination that another field manager wrote, as the scheduler does for a preemption, is not Tenon's.
     pub fn on_pod(pod: &Pod) -> Option<Self> {
         let node = pod.status.as_ref()?.nominated_node_name.clone().filter(|node| !node.is_empty())?;
-        let mut writers = pod.managed_fields().iter().filter(|entry| {
-            entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:status/f:nominatedNodeName").is_some())
-        });
         let id = PodId { namespace: pod.namespace()?.into(), name: pod.name_any().into() };
-        writers.all(|entry| entry.manager.as_deref() == Some(NOMINATOR)).then_some(Self::Nomination { pod: id, node })
+        is_nominator_of(pod).then_some(Self::Nomination { pod: id, node })
     }
 
     /// The marks that only Tenon makes. A cordon without the annotation is someone else's.

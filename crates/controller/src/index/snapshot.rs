@@ -27,7 +27,7 @@ impl Index {
         let claims: Vec<_> = self.machines.claims.iter().map(|(name, _)| name.clone()).collect();
         let mut nodes: Vec<_> = claims.iter().filter_map(|name| self.node_model(name)).collect();
         for (node, claim) in nodes.iter_mut().zip(self.claims()) {
-            if node.state == NodeState::Arriving && self.is_spoken_for(claim) {
+            if node.state == NodeState::Arriving && self.is_spoken_for(claim) || self.holds_back_a_spread(node) {
                 Arc::make_mut(node).state = NodeState::Closed;
             }
         }
@@ -77,6 +77,14 @@ impl Index {
                 && self.claim(source).is_some_and(|claim| claim.metadata.deletion_timestamp.is_none())
         };
         claim.annotations().get(REPLACES).is_some_and(|sources| sources.split(',').any(waits))
+    }
+
+    /// The scheduler counts a leaving node and its pods until they go, and a budget may keep them until their like run.
+    ///
+    /// Once it has refused a plan for such pods, the node is planned with as one that stays.
+    fn holds_back_a_spread(&self, node: &Node) -> bool {
+        let is_stuck = |pod: &Pod| !pod.terminating && !pod.spec.spreads.is_empty() && self.backoffs.of(pod).is_some();
+        node.state == NodeState::Leaving && node.pods.iter().any(is_stuck)
     }
 
     fn pending(&self, nodes: &[Arc<Node>], now: Timestamp) -> Vec<Pod> {

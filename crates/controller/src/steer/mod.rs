@@ -12,7 +12,7 @@ use futures::future::join_all;
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
-pub(crate) use nominate::{NOMINATOR, Steered, withdraw};
+pub(crate) use nominate::{Steered, is_nominator_of, withdraw};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tenon_api::conditions::INITIALIZED;
@@ -55,16 +55,13 @@ impl Worker for Steering {
     async fn step(&mut self) -> Result<Next> {
         tokio::time::sleep(BREATHER).await;
         let context = &*self.context.clone();
-        let (nodes, seats, wait) = {
-            let mut state = context.state();
-            if state.intent.is_none() {
-                return Ok(Next::WhenWoken);
-            }
-            if !std::mem::replace(&mut self.adopted, true) {
-                nominate::adopt(&mut state);
-            }
-            self.choose(&state, context.clock.now())
-        };
+        if context.state().intent.is_none() {
+            return Ok(Next::WhenWoken);
+        }
+        // A failure keeps no node shut.
+        let adoption = if self.adopted { Ok(()) } else { nominate::adopt(context).await };
+        self.adopted = adoption.is_ok();
+        let (nodes, seats, wait) = self.choose(&context.state(), context.clock.now());
         if !nodes.is_empty() {
             let pods = seats.len();
             self.steer(seats).await;
@@ -74,6 +71,7 @@ impl Worker for Steering {
             return Ok(Next::Now);
         }
         let expiry = nominate::expire(context).await?;
+        adoption?;
         Ok(wait.into_iter().chain(expiry).min().map_or(Next::WhenWoken, Next::After))
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
+use kube::core::PartialObjectMeta;
 use prometheus::IntCounterVec;
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -15,10 +16,9 @@ use super::{Seat, WRITES_AT_ONCE};
 use crate::context::Context;
 use crate::error::{Result, found};
 use crate::requests::{Requests, pod_path};
-use crate::state::State;
 
 /// The field manager of a nomination, which tells it from the scheduler's own even after a crash.
-pub(crate) const NOMINATOR: &str = "tenon";
+const NOMINATOR: &str = "tenon";
 /// Other autoscalers ignore a nominated pod, and the scheduler keeps room for it.
 const LIFETIME: Duration = Duration::from_secs(30);
 /// A scheduler that bound a steered pod this recently is still working through them, and has yet to reach the rest.
@@ -59,13 +59,40 @@ fn lapses(made: Instant, last_hit: Option<Instant>) -> Instant {
     last_hit.map_or(made, |hit| hit + PROGRESS).clamp(made + LIFETIME, made + LONGEST_LIFETIME)
 }
 
+/// Whether nobody else has written the pod's nomination, as the scheduler does for a preemption.
+pub(crate) fn is_nominator_of(pod: &impl ResourceExt) -> bool {
+    let mut writers = pod.managed_fields().iter().filter(|entry| {
+        entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:status/f:nominatedNodeName").is_some())
+    });
+    writers.all(|entry| entry.manager.as_deref() == Some(NOMINATOR))
+}
+
 /// Takes charge of the nominations that an earlier process left.
-pub(super) fn adopt(state: &mut State) {
-    for pod in state.index.unbound().filter(|pod| state.index.is_demand(pod)) {
-        if let Some(node) = &pod.nominated {
-            state.steered.pods.insert(pod.pod.id.clone(), (node.clone(), Instant::now()));
+pub(super) async fn adopt(context: &Context) -> Result<()> {
+    let nominated: Vec<_> = {
+        let index = &context.state().index;
+        let waiting = index.unbound().filter(|pod| pod.wants_node());
+        waiting.filter_map(|pod| Some((pod.pod.id.clone(), pod.nominated.clone()?, index.is_demand(pod)))).collect()
+    };
+    let checks: Vec<_> =
+        nominated.iter().map(|(id, node, is_demand)| adopt_one(context, id, node, *is_demand)).collect();
+    let outcomes: Vec<_> = stream::iter(checks).buffer_unordered(WRITES_AT_ONCE).collect().await;
+    outcomes.into_iter().collect()
+}
+
+async fn adopt_one(context: &Context, id: &PodId, node: &Text, is_demand: bool) -> Result<()> {
+    // One that a later plan dealt to another node looks like a preemption, and the index keeps no field managers.
+    if !is_demand {
+        let pod = found(context.api.get::<PartialObjectMeta<slim::Pod>>(&pod_path(id)).await)?;
+        if !pod.as_ref().is_some_and(is_nominator_of) {
+            return Ok(());
         }
+        let mut state = context.state();
+        state.index.note_nomination(id, node);
+        state.replan();
     }
+    context.state().steered.pods.entry(id.clone()).or_insert((node.clone(), Instant::now()));
+    Ok(())
 }
 
 /// Writes only into an empty field: a nomination that is there may be the scheduler's own, for a preemption.
@@ -150,6 +177,23 @@ async fn write(api: &Requests, id: &PodId, version: &str, node: Option<&str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::tests::{node, pod};
+    use crate::script::Script;
+
+    #[tokio::test]
+    async fn a_nomination_to_an_open_node_is_adopted_unless_the_scheduler_made_it() {
+        for (manager, is_adopted) in [(NOMINATOR, true), ("kube-scheduler", false)] {
+            let written = json!([{"manager": manager, "fieldsV1": {"f:status": {"f:nominatedNodeName": {}}}}]);
+            let read = ("GET /api/v1/namespaces/default/pods/a", 200, json!({"metadata": {"managedFields": written}}));
+            let (script, id) = (Script::new([read]), PodId::new("default", "a"));
+            script.context.observe(node("n", json!({})));
+            script.context.observe(pod("a", json!({"status": {"nominatedNodeName": "n"}})));
+            adopt(&script.context).await.unwrap();
+            let state = script.context.state();
+            assert_eq!(state.steered.contains(&id), is_adopted);
+            assert_eq!(state.index.is_demand(state.index.pod(&id).unwrap()), is_adopted);
+        }
+    }
 
     #[test]
     fn a_nomination_outlasts_half_a_minute_only_while_the_scheduler_makes_progress() {

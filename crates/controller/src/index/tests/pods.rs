@@ -152,3 +152,25 @@ fn a_pod_that_a_budget_pins_to_a_leaving_node_is_no_demand() {
         assert_eq!(pending(&mut index).is_empty(), pinned, "{spec}");
     }
 }
+
+#[test]
+fn a_leaving_node_counts_for_a_spread_once_the_scheduler_has_refused_a_plan_without_it() {
+    use tenon_model::NodeState::{Closed, Leaving};
+    let spread = json!([{"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}]);
+    for (spreads, afterwards) in [(spread, Closed), (json!([]), Leaving)] {
+        let mut index = index();
+        index.apply(claim("n", json!({"metadata": {"deletionTimestamp": EARLIER}, "status": {"providerID": "n"}})));
+        index.apply(node("n", json!({})));
+        for (name, node) in [("bound", "n"), ("waiting", "")] {
+            let spec = json!({"nodeName": node, "topologySpreadConstraints": spreads});
+            index.apply(pod(
+                name,
+                json!({"metadata": {"ownerReferences": owned_by("ReplicaSet", "web")}, "spec": spec}),
+            ));
+        }
+        assert_eq!(snapshot(&mut index).nodes[0].state, Leaving);
+        let (waiting, now) = (index.pod(&PodId::new("default", "waiting")).unwrap().clone(), EARLIER.parse().unwrap());
+        index.backoffs_mut().fail(&waiting.pod, now, now);
+        assert_eq!(snapshot(&mut index).nodes[0].state, afterwards);
+    }
+}
